@@ -1,0 +1,1 @@
+"""Turn an RGB-D room scan into placed CAD models."""

@@ -1,0 +1,56 @@
+"""The result for one scan, and its file `alignments.json`."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from hocsearch.files import check_format, read_json, write_json
+
+FORMAT = 1
+Matrix = list[list[float]]
+
+
+@dataclass(frozen=True)
+class Alternative:
+    model: str
+    scan_from_model: Matrix
+    loss: float
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """One requested object. Without a model, `reason` says why."""
+
+    id: str
+    category: str | None  # the library category of the model, or the one asked for
+    status: Literal["ok", "no_match", "failed"]
+    reason: str | None = None
+    label: str | None = None  # what the scan or the objects file called it
+    model: str | None = None  # path relative to the library folder
+    scan_from_model: Matrix | None = None  # the model file's vertices -> the scan file's frame
+    loss: float | None = None
+    evaluations: int = 0  # exact evaluations of the objective spent on the search
+    alternatives: list[Alternative] = field(default_factory=list)  # other models, best first
+
+
+@dataclass(frozen=True)
+class SceneAlignments:
+    scene: str
+    objects: list[Alignment]
+    views: Literal["captured", "virtual"] = "captured"
+    unmatched_labels: dict[str, int] = field(default_factory=dict)  # instances with no category
+    notes: list[str] = field(default_factory=list)
+
+    def write(self, path: Path) -> None:
+        write_json(path, {"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def read(cls, path: Path) -> "SceneAlignments":
+        record = read_json(path)
+        check_format(path, record.pop("format"), FORMAT)
+        return cls(**record | {"objects": [parse_alignment(item) for item in record["objects"]]})
+
+
+def parse_alignment(record: dict[str, Any]) -> Alignment:
+    others = [Alternative(**item) for item in record.get("alternatives", [])]
+    return Alignment(**record | {"alternatives": others})

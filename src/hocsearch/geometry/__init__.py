@@ -1,0 +1,1 @@
+"""Transforms, boxes and meshes: metres, Z up, OpenCV camera axes."""

@@ -1,0 +1,51 @@
+"""Oriented boxes. A box is also a model's 9-DoF pose, since models are stored in the unit box."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hocsearch.geometry.transforms import affine, transform, yaw_rotation
+
+UNIT_CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T - 0.5
+
+
+@dataclass(frozen=True)
+class Box:
+    center: np.ndarray  # (3,) metres
+    rotation: np.ndarray  # (3, 3), columns are the box's axes
+    size: np.ndarray  # (3,) full extent along each of those axes
+
+    @classmethod
+    def from_matrix(cls, world_from_unit: np.ndarray) -> "Box":
+        size = np.linalg.norm(world_from_unit[:3, :3], axis=0)
+        return cls(world_from_unit[:3, 3].copy(), world_from_unit[:3, :3] / size, size)
+
+    @classmethod
+    def around(cls, points: np.ndarray, yaw: float = 0.0, trim: float = 0.0) -> "Box":
+        """The upright box of (N, 3) points, less the share `trim` of them beyond each face."""
+        rotation = yaw_rotation(yaw)
+        low, high = np.quantile(points @ rotation, [trim, 1 - trim], axis=0)
+        return cls(rotation @ (low + high) / 2, rotation, high - low)
+
+    @property
+    def matrix(self) -> np.ndarray:  # (4, 4) world_from_unit, the unit box being [-0.5, 0.5]^3
+        return affine(self.rotation * self.size, self.center)
+
+    @property
+    def corners(self) -> np.ndarray:  # (8, 3)
+        return transform(self.matrix, UNIT_CORNERS)
+
+    @property
+    def yaw(self) -> float:  # radians
+        return float(np.arctan2(self.rotation[1, 0], self.rotation[0, 0]))
+
+    def local(self, points: np.ndarray) -> np.ndarray:  # (N, 3) metres along the box's axes
+        return (points - self.center) @ self.rotation
+
+    def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:  # (N,) bool
+        return (np.abs(self.local(points)) <= self.size / 2 + margin).all(axis=-1)
+
+    def quarter_turned(self, turns: int) -> "Box":
+        """The same volume, with its axes turned about its own Z."""
+        size = self.size[[1, 0, 2]] if turns % 2 else self.size
+        return Box(self.center, self.rotation @ yaw_rotation(turns * np.pi / 2), size)

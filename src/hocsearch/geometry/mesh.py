@@ -1,0 +1,24 @@
+"""Triangle meshes as plain arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Mesh(NamedTuple):
+    vertices: np.ndarray  # (N, 3) float
+    faces: np.ndarray  # (F, 3) int
+
+
+def area_vectors(mesh: Mesh) -> np.ndarray:  # (F, 3) normals, as long as the face's area
+    a, b, c = (mesh.vertices[mesh.faces[:, corner]] for corner in range(3))
+    return np.cross(b - a, c - a) / 2
+
+
+def sample_surface(mesh: Mesh, count: int, rng: np.random.Generator) -> np.ndarray:  # (count, 3)
+    """Points spread uniformly by area, stratified over the faces, in face order."""
+    area = np.cumsum(np.linalg.norm(area_vectors(mesh), axis=1), dtype=np.float64)
+    chosen = np.searchsorted(area, (np.arange(count) + rng.random(count)) / count * area[-1])
+    a, b, c = (mesh.vertices[mesh.faces[chosen, corner]] for corner in range(3))
+    along, across = np.sqrt(rng.random((count, 1))), rng.random((count, 1))
+    return a + along * (b - a + across * (c - b))

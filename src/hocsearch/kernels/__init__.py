@@ -1,0 +1,1 @@
+"""Compiled arithmetic, written once, and the drivers that loop over it."""

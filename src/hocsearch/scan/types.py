@@ -1,0 +1,31 @@
+"""What the readers hand to later stages: metres, Z up, OpenCV camera axes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hocsearch.geometry.mesh import Mesh
+
+
+@dataclass(frozen=True)
+class Scan:
+    name: str
+    mesh: Mesh  # Point clouds are triangulated, so there are always faces.
+    colors: np.ndarray | None  # (N, 3) uint8 per vertex
+    instance: np.ndarray  # (N,) int32 per vertex; -1 = none
+    labels: dict[int, str]  # instance -> label; empty if the scan has no labels
+    file_from_scan: np.ndarray  # (4, 4) back to the coordinates of the user's file
+    notes: tuple[str, ...] = ()  # what the user should know about how it was read
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The tracked frames of a capture. Depth is read on demand."""
+
+    names: list[str]
+    scan_from_camera: np.ndarray  # (F, 4, 4)
+    intrinsics: np.ndarray  # (F, 4) fx, fy, cx, cy; the first pixel's centre is (0, 0)
+    shape: tuple[int, int]  # height and width of the depth maps
+    read_depth: Callable[[int], np.ndarray]  # (H, W) float32 metres along camera z; 0 = missing
+    skipped: int = 0  # frames left out for a bad pose or missing depth
