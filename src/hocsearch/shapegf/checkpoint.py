@@ -1,0 +1,55 @@
+"""Encoder files. Ours and the authors' checkpoints are both dicts with the weights under "enc"."""
+
+from pathlib import Path
+
+import torch
+
+from hocsearch.errors import InputError
+from hocsearch.files import atomic
+from hocsearch.shapegf.networks import Encoder
+
+FAULTS_NAMED = 5  # in one message
+
+
+def save_encoder(path: Path, encoder: Encoder) -> None:
+    # Given a path instead of a file, torch would write the random partial name into the archive.
+    with atomic(path) as partial, partial.open("wb") as file:
+        torch.save({"enc": {key: value.cpu() for key, value in encoder.state_dict().items()}}, file)
+
+
+def load_encoder(path: Path) -> Encoder:
+    """Load every weight of the encoder or refuse the file. No code in the file is run."""
+
+    def refusal(cause: str) -> InputError:
+        return InputError(
+            f"Cannot use {path} as a ShapeGF checkpoint: {cause}. Give one of the authors' "
+            "auto-encoder checkpoints, or an encoder that hocsearch trained."
+        )
+
+    try:
+        stored = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # A damaged file can raise almost anything.
+        raise refusal("it is unreadable, or holds more than tensors and plain values") from error
+    if not isinstance(stored, dict) or not isinstance(stored.get("enc"), dict):
+        raise refusal('it has no weights under "enc"')
+    weights = {str(key).removeprefix("module."): value for key, value in stored["enc"].items()}
+    last_layer = weights.get("fc3.weight")
+    if not isinstance(last_layer, torch.Tensor) or last_layer.ndim != 2:
+        raise refusal("fc3.weight is missing or is not a matrix")
+
+    encoder = Encoder(latent=len(last_layer))
+    expected = encoder.state_dict()
+    faults = [f"{key} is not a key of the encoder" for key in weights if key not in expected]
+    for key, template in expected.items():
+        value = weights.get(key)
+        if not isinstance(value, torch.Tensor):
+            faults.append(f"{key} is missing")
+        elif value.shape != template.shape:
+            faults.append(f"{key} has shape {tuple(value.shape)}, not {tuple(template.shape)}")
+        elif not value.isfinite().all():
+            faults.append(f"{key} is not finite")
+    if faults:
+        more = f" ({len(faults)} faults in all)" if len(faults) > FAULTS_NAMED else ""
+        raise refusal("; ".join(faults[:FAULTS_NAMED]) + more)
+    encoder.load_state_dict(weights)
+    return encoder.eval()
