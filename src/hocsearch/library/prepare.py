@@ -1,0 +1,46 @@
+"""The library stage: bring a folder of CAD files into the store and return its manifest."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hocsearch.errors import InputError
+from hocsearch.files import read_json
+from hocsearch.geometry.transforms import UP_ROTATIONS
+from hocsearch.library.catalog import list_models
+from hocsearch.library.plan import plan_shards
+
+FORMAT = 1
+
+
+def prepare_library(
+    folder: Path, up: str, categories: Sequence[str] | None, workers: int
+) -> dict[str, Any]:
+    """Build the missing shards. A category's models are numbered in the order of its shards."""
+    if up != "auto" and up not in UP_ROTATIONS:
+        raise InputError(f"{up!r} is not an up axis. Choose from auto, {', '.join(UP_ROTATIONS)}.")
+    folder = folder.resolve()
+    entries = list_models(folder, categories)
+    plans = list(plan_shards(folder, [entry for entry in entries if not entry.problem], up))
+    if missing := [plan for plan in plans if not plan.is_built()]:
+        from hocsearch.library.build import build_shards  # loads Numba and the mesh readers
+
+        build_shards(folder, missing, workers)
+
+    listing: dict[str, dict[str, Any]] = {
+        name: {"models": 0, "shards": []} for name in sorted({entry.category for entry in entries})
+    }
+    rejects = [{"model": entry.path, "reason": entry.problem} for entry in entries if entry.problem]
+    for plan in plans:
+        report = read_json(plan.report)
+        rejects += report["rejects"]
+        if report["models"]:
+            listing[plan.category]["models"] += report["models"]
+            listing[plan.category]["shards"].append(plan.shard.name)
+    rejects.sort(key=lambda reject: reject["model"])
+    if len(rejects) == len(entries):
+        raise InputError(
+            f"None of the {len(entries)} models in the library {folder} is usable. "
+            f"The first is {rejects[0]['model']}: {rejects[0]['reason']}"
+        )
+    return {"format": FORMAT, "folder": str(folder), "categories": listing, "rejects": rejects}
