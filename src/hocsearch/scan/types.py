@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.transforms import UP_ROTATIONS, upright_from
+
+UNLABELLED = "unlabelled"  # the label of an instance that has an id but no class
 
 
 @dataclass(frozen=True)
@@ -29,3 +33,10 @@ class Frames:
     shape: tuple[int, int]  # height and width of the depth maps
     read_depth: Callable[[int], np.ndarray]  # (H, W) float32 metres along camera z; 0 = missing
     skipped: int = 0  # frames left out for a bad pose or missing depth
+
+
+def scan_from_file(up: str) -> np.ndarray:  # (4, 4)
+    """The rotation that stands a scan upright. Every layout has Z up unless the user says not."""
+    if up != "auto" and up not in UP_ROTATIONS:
+        raise InputError(f"'{up}' is not an up axis. Use auto, {', '.join(UP_ROTATIONS)}.")
+    return upright_from("z" if up == "auto" else up)

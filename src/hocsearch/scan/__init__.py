@@ -1,0 +1,1 @@
+"""Reading scans, their frames, their labels and Scan2CAD's annotations."""

@@ -1,0 +1,78 @@
+"""Scan2CAD's annotations: the CAD models that people aligned to ScanNet's scans."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hocsearch.errors import InputError
+from hocsearch.files import read_json
+from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.transforms import affine, upright_from
+from hocsearch.library.categories import canonical
+
+SYMMETRIES = {
+    "__SYM_NONE": 1,
+    "__SYM_ROTATE_UP_2": 2,
+    "__SYM_ROTATE_UP_4": 4,
+    "__SYM_ROTATE_UP_INF": 36,
+}
+THINNEST = 1e-6  # in model units; a flat model's box still needs three axes
+
+
+@dataclass(frozen=True)
+class Annotation:
+    category: str
+    synset: str
+    model: str  # path relative to a ShapeNetCore v2 folder
+    scan_from_model: np.ndarray  # (4, 4) the model file's vertices -> the scan file's frame
+    box: Box  # in the scan file's frame; its Z is the model's up
+    symmetry: int  # number of equal turns about the model's up that leave it looking the same
+
+
+def read_annotations(path: Path) -> dict[str, list[Annotation]]:
+    """Each scene's objects, in the order of `full_annotations.json`."""
+    try:
+        return {scene["id_scan"]: _scene(scene) for scene in read_json(path)}
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is not in the format of Scan2CAD's full_annotations.json ({error!r}). "
+            "Give that file as it was released."
+        ) from error
+
+
+def model_box(
+    scan_from_model: np.ndarray,  # (4, 4)
+    center: np.ndarray,  # (3,) of the model's bounds, in its file's frame
+    extent: np.ndarray,  # (3,) their full size
+    up: str,  # the model's up axis
+) -> Box:
+    """The bounds of a placed model, with Z along its up."""
+    model_from_bounds = affine(np.diag(np.maximum(extent, THINNEST)), center)
+    return Box.from_matrix(scan_from_model @ model_from_bounds @ upright_from(up).T)
+
+
+def _scene(scene: dict[str, Any]) -> list[Annotation]:
+    scan_from_world = np.linalg.inv(_matrix(scene["trs"]))
+    return [_annotation(record, scan_from_world) for record in scene["aligned_models"]]
+
+
+def _annotation(record: dict[str, Any], scan_from_world: np.ndarray) -> Annotation:
+    synset = record["catid_cad"]
+    scan_from_model = scan_from_world @ _matrix(record["trs"])
+    return Annotation(
+        canonical(synset),
+        synset,
+        f"{synset}/{record['id_cad']}/models/model_normalized.obj",
+        scan_from_model,
+        model_box(scan_from_model, np.array(record["center"]), 2 * np.array(record["bbox"]), "y"),
+        SYMMETRIES[record["sym"]],
+    )
+
+
+def _matrix(trs: dict[str, list[float]]) -> np.ndarray:  # (4, 4) translation . rotation . scale
+    w, x, y, z = np.array(trs["rotation"]) / np.linalg.norm(trs["rotation"])
+    skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    rotation = np.eye(3) + 2 * w * skew + 2 * skew @ skew
+    return affine(rotation * trs["scale"], np.array(trs["translation"]))

@@ -1,0 +1,58 @@
+"""From what a scan calls an object to the library category in which to look for it."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import yaml
+
+from hocsearch.errors import InputError
+from hocsearch.library.categories import canonical
+
+LabelMapping = dict[str, list[str]]  # a label's `_spelling` -> categories, best first
+
+SHIPPED = Path(__file__).with_name("labels.yaml")
+STRUCTURE = frozenset({
+    "wall", "bath walls", "closet wall", "closet walls", "door wall", "pantry wall", "pantry walls",
+    "shower wall", "shower walls", "floor", "closet floor", "shower floor", "floor mat", "carpet",
+    "rug", "ceiling", "closet ceiling", "doorframe", "closet doorframe", "windowsill", "column",
+    "pillar", "structure", "otherstructure",
+})  # fmt: skip
+
+
+def read_mapping(path: Path | None) -> LabelMapping:
+    """The shipped mapping, extended and overridden by the user's file at `path`."""
+    shipped = {label: [label, *categories] for label, categories in _read(SHIPPED).items()}
+    structure: LabelMapping = {label: [] for label in STRUCTURE}
+    layers = [structure, shipped, _read(path) if path else {}]
+    return {_spelling(label): names for layer in layers for label, names in layer.items()}
+
+
+def category_of(label: str, available: Collection[str], mapping: LabelMapping) -> str | None:
+    """The first of the label's categories that is `available`, else the one named like it."""
+    wanted = mapping.get(_spelling(label), [label])
+    if not wanted:
+        return None
+    present = {_spelling(canonical(category)): category for category in sorted(available)}
+    keys = (_spelling(canonical(name)) for name in [*wanted, label])
+    return next((present[key] for key in keys if key in present), None)
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def _read(path: Path) -> dict[str, list[str]]:
+    try:
+        # BaseLoader keeps every scalar as text: YAML would read the synset 03001627 as octal.
+        entries = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot read the label mapping {path}: {error}. Correct it.") from error
+    if not isinstance(entries, dict):
+        raise InputError(f"{path} is not a label mapping. Write lines like `stool: [chair]`.")
+    for label, names in entries.items():
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise InputError(
+                f"{path}: '{label}' has no list of categories. Write it like `{label}: [chair]`."
+            )
+    return entries
