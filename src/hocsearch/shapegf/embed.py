@@ -67,13 +67,11 @@ def embed_clouds(
     checkpoint: Path | None,  # None for the shipped encoder
 ) -> np.ndarray:  # (len(clouds), Z) float32
     from hocsearch.shapegf.checkpoint import load_encoder
-    from hocsearch.shapegf.networks import torch_threads
 
     for index, cloud in enumerate(clouds):
         if cloud.shape[1:] != (3,) or not len(cloud) or not np.isfinite(cloud).all():
             raise InputError(f"Cannot embed cloud {index}: give at least one finite xyz point.")
-    with torch_threads(1):
-        return _encode(load_encoder(_weights_file(checkpoint)), clouds)
+    return _encode(load_encoder(_weights_file(checkpoint)), clouds)
 
 
 def _weights_file(checkpoint: Path | None) -> Path:
@@ -98,9 +96,10 @@ def _embed_shards(outputs: dict[str, Path], weights: Path, workers: int) -> None
         shard = open_shard(store.entry("shards", name))
         even_samples = shard.arrays.points[:, :: MODEL_POINTS // ENCODER_POINTS]
         clouds = (unpack_points(p) * size for p, size in zip(even_samples, shard.size, strict=True))
-        with atomic(outputs[name]) as partial, h5py.File(partial, "w") as file:
+        with atomic(outputs[name]) as partial, h5py.File(partial, "w", locking=False) as file:
             file[DATASET] = _encode(encoder, clouds)
 
+    # torch's thread count is partly global: hold it at one, or a finishing worker would restore it.
     with torch_threads(1), ThreadPoolExecutor(workers) as pool:
         list(pool.map(embed, outputs))
 
@@ -109,8 +108,10 @@ def _encode(encoder: "Encoder", clouds: Iterable[np.ndarray]) -> np.ndarray:  # 
     """Encode one cloud at a time: in a batch, its rounding would depend on the batch's size."""
     import torch
 
+    from hocsearch.shapegf.networks import torch_threads
+
     latents = []
-    with torch.inference_mode():
+    with torch_threads(1), torch.inference_mode():
         for cloud in clouds:
             chosen = np.random.default_rng(0).permutation(len(cloud))[:ENCODER_POINTS]
             # Repeating points changes no maximum, and torch compiles kernels for one shape only.
