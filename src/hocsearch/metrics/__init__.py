@@ -1,0 +1,1 @@
+"""Scoring results against Scan2CAD's annotations, and drawing them."""

@@ -1,0 +1,37 @@
+"""The models of a result, where it put them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hocsearch.alignments import Alignment
+from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.transforms import transform
+from hocsearch.library.catalog import CatalogEntry
+from hocsearch.library.read import read_mesh
+from hocsearch.scan.annotations import model_box
+
+
+class Placed:
+    """An alignment whose status is "ok", with its model's geometry in the scan file's frame."""
+
+    def __init__(self, alignment: Alignment, library: Path, library_up: str) -> None:
+        if alignment.model is None or alignment.scan_from_model is None:
+            raise ValueError(f"object {alignment.id} has no model")
+        self.alignment = alignment
+        self.category = alignment.category
+        self.model = alignment.model
+        self.scan_from_model = np.array(alignment.scan_from_model)
+        self.up = (
+            CatalogEntry(self.model, "", 0, 0).usual_up if library_up == "auto" else library_up
+        )
+        mesh = read_mesh(library / self.model)
+        self.mesh = moved(mesh, self.scan_from_model)
+        used = mesh.vertices[np.unique(mesh.faces)]
+        low, high = used.min(axis=0), used.max(axis=0)
+        self.box: Box = model_box(self.scan_from_model, (low + high) / 2, high - low, self.up)
+
+
+def moved(mesh: Mesh, a_from_b: np.ndarray) -> Mesh:
+    return Mesh(transform(a_from_b, mesh.vertices), mesh.faces)
