@@ -9,11 +9,14 @@ from hocsearch.files import atomic
 from hocsearch.generate.furniture import DESIGNERS, Piece, make_piece
 from hocsearch.geometry.transforms import affine, transform, upright_from
 from hocsearch.library.categories import SYNSETS
+from hocsearch.library.categories import SYNSETS
 
 SYNSET_OF = {name: synset for synset, name in SYNSETS.items()}
 
 
 def check_counts(counts: dict[str, int]) -> None:
+    if not counts:
+        raise InputError(f"No furniture to generate. Ask for some of: {', '.join(DESIGNERS)}.")
     for category, count in counts.items():
         if category not in DESIGNERS:
             raise InputError(f"Cannot generate '{category}'. Choose from: {', '.join(DESIGNERS)}.")

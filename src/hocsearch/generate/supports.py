@@ -22,7 +22,13 @@ def legs(dice: Dice, width: float, depth: float, height: float, radius: float) -
         z = dice(0.15, 0.55) * height
         x, y = x + splay * (height - z), y + splay * (height - z)
         side, front, middle = (x, 0, z), (0, y, z), (0, 0, z)
-        braces = [[side]], [[side, middle]], [[middle]], [[front]], [[side], [front]]
+        braces: list[list[list[p.Point]]] = [
+            [[side]],
+            [[side, middle]],
+            [[middle]],
+            [[front]],
+            [[side], [front]],
+        ]
         for path in dice.pick(*braces) if dice.chance(0.6) else []:
             corner += p.rods(0.55 * radius, 4, (x, y, z), *path)
     return p.four_corners(corner)
