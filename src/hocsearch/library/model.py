@@ -13,6 +13,7 @@ from hocsearch.kernels.packing import MODEL_POINTS, concatenate, pack_model
 from hocsearch.library.clean import clean
 from hocsearch.library.read import read_mesh
 from hocsearch.library.shards import Shard
+from hocsearch.library.simplify import simplify
 
 LEAST_THICKNESS = 1e-3  # of the longest side, so that a flat model still has a box
 
@@ -31,7 +32,7 @@ def prepare_model(folder: Path, name: str, up: str) -> Shard:
     mesh = Mesh(transform(unit_from_file, vertices) * proportions, faces)
     rng = np.random.default_rng(zlib.crc32(vertices.tobytes()))
     samples = sample_surface(mesh, MODEL_POINTS, rng)
-    simple = mesh
+    simple = simplify(mesh)
     arrays = pack_model(
         Mesh(simple.vertices / proportions, simple.faces), samples / proportions, proportions
     )

@@ -30,16 +30,17 @@ def read_mesh(path: Path) -> Mesh:
         if path.suffix.lower() not in readers:
             raise ValueError(f"its format is none of {', '.join(readers)}")
         vertices, corners, sides = readers[path.suffix.lower()](path)
-        if not (sides >= 3).any():
-            raise ValueError("it has no faces")
-        if corners.min() < 0 or corners.max() >= len(vertices):
+        if ((corners < 0) | (corners >= len(vertices))).any():
             raise ValueError("a face refers to a vertex that does not exist")
-        if not np.isfinite(vertices).all():
+        if not (np.abs(vertices) < np.finfo(np.float32).max).all():
             raise ValueError("a vertex is not finite")
+        mesh = _triangulate(Polygons(vertices.astype(np.float64), corners, sides))
+        if not len(mesh.faces):
+            raise ValueError("it has no faces")
     except Exception as error:  # Parsers raise all sorts of errors on a damaged file.
-        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise InputError(f"Cannot read {path}: {cause}. Export the model again.") from error
-    return _triangulate(Polygons(vertices.astype(np.float64), corners, sides))
+        cause = " ".join(str(error).split()).rstrip(".!") or type(error).__name__
+        raise InputError(f"Cannot read {path}: {cause}. Export it again as triangles.") from error
+    return mesh
 
 
 def _text(path: Path) -> str:
