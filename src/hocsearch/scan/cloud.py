@@ -28,7 +28,9 @@ def thin(cloud: Surface) -> Surface:
     for axis in cloud.points.T:
         cells = np.floor(axis / VOXEL).astype(np.int64)
         key = key * 2**21 + cells % 2**21
-    _, first, voxel, count = np.unique(key, True, True, True)
+    _, first, voxel, count = np.unique(
+        key, return_index=True, return_inverse=True, return_counts=True
+    )
     means = np.column_stack([np.bincount(voxel, axis) / count for axis in cloud.points.T])
     return replace(cloud.take(first), points=means)
 
@@ -51,7 +53,8 @@ def triangulate(
     fans = []
     for chunk in chunks:
         tangents = _tangents(points, neighbours[chunk], known[chunk])
-        fans.append(_fans(points, known, weights, reach, chunk.start, neighbours[chunk], tangents))
+        faces = _fans(points, known, weights, reach, chunk.start, neighbours[chunk], tangents)
+        fans.append(_distinct(faces))
     return _distinct(np.vstack(fans))
 
 
