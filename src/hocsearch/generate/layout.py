@@ -92,7 +92,7 @@ def against_wall(room: Room, thing: Thing, dice: Dice) -> Thing | None:
 
 def on_floor(room: Room, thing: Thing, dice: Dice, margin: float) -> Thing | None:
     reach = room.size[:2] / 2 - margin - thing.box.size[:2].max() / 2
-    placed = thing.at(np.append(reach * dice.rng.uniform(-1, 1, 2), 0), dice(0, 2 * np.pi))
+    placed = thing.at(np.append(reach * dice.rng.triangular(-1, 0, 1, 2), 0), dice(0, 2 * np.pi))
     return placed if room.admits(placed, margin) else None
 
 

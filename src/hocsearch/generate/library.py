@@ -9,7 +9,6 @@ from hocsearch.files import atomic
 from hocsearch.generate.furniture import DESIGNERS, Piece, make_piece
 from hocsearch.geometry.transforms import affine, transform, upright_from
 from hocsearch.library.categories import SYNSETS
-from hocsearch.library.categories import SYNSETS
 
 SYNSET_OF = {name: synset for synset, name in SYNSETS.items()}
 

@@ -42,8 +42,8 @@ def hide(
     areas = np.linalg.norm(area_vectors(mesh), axis=1)
     remains = np.ones(len(mesh.faces), dtype=bool)
     for index, thing in enumerate(things):
-        faces = np.flatnonzero((owner[mesh.faces] == index).any(axis=1)) if thing.piece else []
-        if not len(faces):
+        faces = np.flatnonzero((owner[mesh.faces] == index).any(axis=1))
+        if not (thing.piece and len(faces)):
             continue
         # A slanted cut crosses flat sides cleanly; a square one would shred them along the noise.
         direction = dice.rng.uniform(0.2, 0.35, 3) * dice.rng.choice([-1, 1], 3)
