@@ -203,3 +203,19 @@ def ramp(typing: Any, width: Any) -> Any:
         return None
     kind = Lanes(width.literal_value)
     return kind(width), lambda *_: kind.vector([float(i) for i in range(kind.width)])
+
+
+@intrinsic
+def gather(typing: Any, array: Any, rows: Any) -> Any:
+    """`array[rows]` for a float32 vector and lanes that hold whole numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source = context.make_array(array)(context, builder, values[0])
+        result = rows.vector(ir.Undefined)
+        for k in range(rows.width):
+            row = builder.fptosi(builder.extract_element(values[1], INT(k)), ir.IntType(64))
+            pointer = cgutils.get_item_pointer(context, builder, array, source, [row])
+            result = builder.insert_element(result, builder.load(pointer), INT(k))
+        return result
+
+    return rows(array, rows), emit

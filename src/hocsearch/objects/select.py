@@ -1,0 +1,113 @@
+"""The objects stage: give each requested object a category, a box, its points and its frames."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hocsearch.alignments import Alignment
+from hocsearch.errors import InputError
+from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.mesh import Mesh, sample_surface
+from hocsearch.objects.cameras import captured_cameras, virtual_cameras
+from hocsearch.objects.sight import Obstacles
+from hocsearch.objects.surface import Surface, faces_of
+from hocsearch.objects.types import Request, SceneTargets, Target
+from hocsearch.scan.labels import STRUCTURE, LabelMapping, category_of
+from hocsearch.scan.types import Frames, Scan
+from hocsearch.settings import ObjectSettings
+from hocsearch.validation import suggestion
+
+LEAST_AREA = 0.002  # square metres of scanned surface that an object needs
+THINNEST = 0.02  # metres; the least extent of a box
+STRAYS = 0.002  # share of an instance's surface that may lie beyond each face of its box
+SAMPLES, PROBES = 4096, 64  # points that stand for an object's shape, and for its visibility
+
+
+def select_targets(
+    scan: Scan,
+    frames: Frames | None,  # None places virtual cameras
+    requests: Sequence[Request],
+    categories: Collection[str],
+    mapping: LabelMapping,
+    settings: ObjectSettings,
+) -> SceneTargets:
+    surface = Surface(scan.mesh)
+    targets: list[Target | Alignment] = []
+    unmatched: Counter[str] = Counter()
+    for request in _with_vertices(surface, requests):
+        category = category_of(request.label, categories, mapping) if request.label else None
+        if request.label and not category and request.box is None:
+            unmatched[request.label] += 1
+            continue
+        try:
+            if request.label and not category:
+                raise InputError(
+                    f"The library has no category for {request.label!r}. "
+                    + suggestion(request.label, categories)
+                )
+            targets.append(_target(surface, frames, request, category, settings))
+        except InputError as error:
+            targets.append(Alignment(request.id, category, "failed", str(error), request.label))
+    notes = list(scan.notes)
+    if frames and frames.skipped:
+        notes.append(f"Skipped {frames.skipped} frames that have no pose or no depth.")
+    left_out = {label: n for label, n in sorted(unmatched.items()) if label not in STRUCTURE}
+    return SceneTargets(targets, frames is None, left_out, notes)
+
+
+def tightest_box(points: np.ndarray) -> Box:
+    """The upright box with the smallest footprint, to within a degree."""
+    yaws = np.radians(np.arange(180))
+    extents = np.sort(np.stack([np.cos(yaws), np.sin(yaws)], axis=1) @ points[:, :2].T)
+    skip = int(len(points) * 5 * STRAYS)
+    widths = extents[:, -1 - skip] - extents[:, skip]
+    return Box.around(points, yaws[np.argmin(widths[:90] * widths[90:])], STRAYS)
+
+
+def _with_vertices(surface: Surface, requests: Sequence[Request]) -> Sequence[Request]:
+    boxes = [request.box for request in requests if request.box is not None]
+    if not boxes:
+        return requests
+    from hocsearch.objects.membership import assign_vertices  # loads SciPy
+
+    members = assign_vertices(surface, boxes, [request.oriented for request in requests])
+    return [replace(request, vertices=own) for request, own in zip(requests, members, strict=True)]
+
+
+def _target(
+    surface: Surface,
+    frames: Frames | None,
+    request: Request,
+    category: str | None,
+    settings: ObjectSettings,
+) -> Target:
+    assert request.vertices is not None
+    faces = faces_of(surface.mesh, request.vertices)
+    if surface.areas[faces].sum() < LEAST_AREA:
+        raise InputError(
+            "Too little of it was scanned."
+            if request.box is None
+            else "Its box holds no scanned surface besides floor, walls and other objects. "
+            "Check that the box is in metres and in the scan's coordinates."
+        )
+    own = Mesh(surface.mesh.vertices, surface.mesh.faces[faces])
+    points = sample_surface(own, SAMPLES, np.random.default_rng(0))
+    box, oriented = request.box, request.oriented
+    if box is None:
+        box = tightest_box(points) if settings.boxes == "oriented" else Box.around(points)
+    box = replace(box, size=np.maximum(box.size, THINNEST))
+    floor = surface.floor_height(box)
+    obstacles = Obstacles(box.center, surface.samples, points)
+    probes = points[:: SAMPLES // PROBES]
+    if frames:
+        cameras = captured_cameras(frames, probes, box, obstacles, settings.views, settings.pixels)
+    else:
+        cameras = virtual_cameras(probes, box, floor, obstacles, settings.views, settings.pixels)
+    if cameras is None:
+        raise InputError("No frame sees it: it is out of view, hidden or without depth in all.")
+    given = request.box is not None
+    return Target(
+        request.id, request.label, category, box, oriented, given, request.vertices, floor, cameras
+    )

@@ -1,0 +1,62 @@
+"""A scan's targets in one HDF5 file.
+
+Only cameras, vertex lists and sensor depth are stored. Rendering the scan and the masks again takes
+less time than reading them would, and leaves the views uncropped.
+"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import h5py
+
+from hocsearch.alignments import Alignment, parse_alignment
+from hocsearch.files import atomic, check_format
+from hocsearch.geometry.boxes import Box
+from hocsearch.objects.types import Cameras, SceneTargets, Target
+
+FORMAT = 1
+PLAIN_FIELDS = ("id", "label", "category", "oriented", "box_is_given", "floor")
+
+
+def write_targets(path: Path, scene: SceneTargets) -> None:
+    with atomic(path) as partial, h5py.File(partial, "w", locking=False) as file:
+        file.attrs["format"] = FORMAT
+        file["scene"] = json.dumps([scene.virtual, scene.unmatched_labels, scene.notes])
+        objects = file.create_group("objects")
+        for index, target in enumerate(scene.targets):
+            group = objects.create_group(str(index))
+            if isinstance(target, Alignment):
+                group["failed"] = json.dumps(asdict(target))
+                continue
+            cameras = target.cameras
+            group["fields"] = json.dumps({name: getattr(target, name) for name in PLAIN_FIELDS})
+            group.update(asdict(target.box))
+            group["vertices"], group["shape"] = target.vertices, cameras.shape
+            group["camera_from_scan"] = cameras.camera_from_scan
+            group["intrinsics"] = cameras.intrinsics
+            if cameras.sensor is not None:
+                group.create_dataset("sensor", data=cameras.sensor, compression="lzf", shuffle=True)
+
+
+def read_targets(path: Path) -> SceneTargets:
+    with h5py.File(path, "r", locking=False) as file:
+        check_format(path, file.attrs["format"], FORMAT)
+        objects = file["objects"]
+        targets = [_read_target(objects[str(index)]) for index in range(len(objects))]
+        return SceneTargets(targets, *json.loads(file["scene"][()]))
+
+
+def _read_target(group: h5py.Group) -> Target | Alignment:
+    data = {name: dataset[()] for name, dataset in group.items()}
+    if "failed" in data:
+        return parse_alignment(json.loads(data["failed"]))
+    height, width = data["shape"].tolist()
+    return Target(
+        **json.loads(data["fields"]),
+        box=Box(data["center"], data["rotation"], data["size"]),
+        vertices=data["vertices"],
+        cameras=Cameras(
+            data["camera_from_scan"], data["intrinsics"], (height, width), data.get("sensor")
+        ),
+    )

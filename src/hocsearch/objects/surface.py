@@ -1,0 +1,53 @@
+"""Measurements of a scan's surface that all its objects share."""
+
+from functools import cached_property
+
+import numpy as np
+
+from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
+
+SAMPLE_SPACING = 0.025  # metres between the samples that stand for the surface as an obstacle
+MOST_SAMPLES = 5_000_000
+LEVEL = 0.9  # least |z| of a level face's unit normal
+FLOOR_BAND = 0.03  # metres within which a face counts as part of a level plane
+FLOOR_AREA = 0.2  # square metres of floor that must be seen around an object
+FLOOR_AROUND, FLOOR_BELOW = 1.2, 2.2  # metres from a box within which the floor is sought
+
+
+class Surface:
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh = mesh
+        self.area_vectors = area_vectors(mesh)
+        self.areas = np.linalg.norm(self.area_vectors, axis=1)
+        level = np.abs(self.area_vectors[:, 2]) > LEVEL * self.areas
+        self._level_centers = mesh.vertices[mesh.faces[level]].mean(axis=1)
+        self._level_areas = self.areas[level]
+
+    @cached_property
+    def samples(self) -> np.ndarray:  # (N, 3) spread evenly, however large the faces
+        count = min(int(self.areas.sum() / SAMPLE_SPACING**2) + 1, MOST_SAMPLES)
+        return sample_surface(self.mesh, count, np.random.default_rng(0)).astype(np.float64)
+
+    def floor_height(self, box: Box) -> float | None:
+        """The lowest sizeable level plane around a box. Real floors warp, so this is local."""
+        local = box.local(self._level_centers)
+        outside = (np.abs(local[:, :2]) - box.size[:2] / 2).max(axis=1)
+        near = (outside > 0) & (outside < FLOOR_AROUND)
+        near &= (local[:, 2] < 0) & (local[:, 2] > -box.size[2] / 2 - FLOOR_BELOW)
+        order = np.argsort(self._level_centers[near, 2])
+        heights, areas = self._level_centers[near, 2][order], self._level_areas[near][order]
+        below = np.concatenate([[0], np.cumsum(areas)])
+        band_end = np.searchsorted(heights, heights + 2 * FLOOR_BAND)
+        planes = np.flatnonzero(below[band_end] - below[:-1] >= FLOOR_AREA)
+        if not len(planes):
+            return None
+        lowest = heights[planes[0]]
+        return float(np.median(heights[(heights >= lowest) & (heights < lowest + 4 * FLOOR_BAND)]))
+
+
+def faces_of(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:  # (F,) bool
+    """The faces that have most of their corners among these vertices."""
+    member = np.zeros(len(mesh.vertices), dtype=np.uint8)
+    member[vertices] = 1
+    return member[mesh.faces[:, 0]] + member[mesh.faces[:, 1]] + member[mesh.faces[:, 2]] >= 2

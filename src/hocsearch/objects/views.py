@@ -1,0 +1,66 @@
+"""What is observed of one object: its points, and depth images with and without it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hocsearch.geometry.mesh import Mesh, sample_surface
+from hocsearch.kernels.render import Renderer, projection
+from hocsearch.objects.surface import faces_of
+from hocsearch.objects.types import Target
+
+POINTS = 10_000  # on the object's surface, as in the paper
+SURROUNDINGS = 8.0  # metres from an object beyond which the scan is not drawn
+BEYOND = 0.01  # metres behind a view's farthest depth at which an empty background lies
+
+
+@dataclass(frozen=True)
+class Views:
+    """Depths are (V, H, W) float32 metres. The object's mask is where 0 < scan < background."""
+
+    pixel_from_scan: np.ndarray  # (V, 3, 4) to (x z, y z, z)
+    scan: np.ndarray  # the whole scan, rendered; 0 = missing
+    background: np.ndarray  # the scan without the object, occluders included; never 0
+    sensor: np.ndarray | None  # 0 = missing; None for virtual cameras
+
+    @property
+    def mask(self) -> np.ndarray:
+        return (self.scan > 0) & (self.scan < self.background)
+
+    def thinned(self, step: int, count: int | None = None) -> "Views":
+        """Every `step`-th pixel of the first `count` views, which are the most diverse."""
+        kept = np.s_[:count, step // 2 :: step, step // 2 :: step]
+        shrink = np.array([[1, 0, -(step // 2)], [0, 1, -(step // 2)], [0, 0, step]]) / step
+        return replace(
+            self,
+            pixel_from_scan=shrink @ self.pixel_from_scan[:count],
+            scan=self.scan[kept],
+            background=self.background[kept],
+            sensor=None if self.sensor is None else self.sensor[kept],
+        )
+
+
+@dataclass(frozen=True)
+class Observation:
+    views: Views
+    points: np.ndarray  # (POINTS, 3) uniform on the object's scanned surface
+
+
+def observe(mesh: Mesh, target: Target) -> Observation:
+    own = faces_of(mesh, target.vertices)
+    near = (np.abs(mesh.vertices - target.box.center) < SURROUNDINGS + target.box.size).all(axis=1)
+    others = ~own & near[mesh.faces[:, 0]]
+    cameras = target.cameras
+    poses = list(zip(cameras.camera_from_scan, cameras.intrinsics, strict=True))
+    alone, background = (
+        np.array([renderer.depth(*pose, cameras.shape) for pose in poses])
+        for renderer in (Renderer(mesh._replace(faces=mesh.faces[part])) for part in (own, others))
+    )
+    scan = np.where((alone > 0) & ((alone < background) | (background == 0)), alone, background)
+    np.copyto(background, scan.max(axis=(1, 2), keepdims=True) + BEYOND, where=background == 0)
+    sensor = None if cameras.sensor is None else cameras.sensor * np.float32(0.001)
+    points = sample_surface(mesh._replace(faces=mesh.faces[own]), POINTS, np.random.default_rng(0))
+    return Observation(
+        Views(np.array([projection(*pose) for pose in poses]), scan, background, sensor),
+        points.astype(np.float64),
+    )

@@ -1,0 +1,1 @@
+"""Finding the model and the pose that explain an object best."""
