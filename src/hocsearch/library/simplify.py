@@ -3,8 +3,8 @@
 A collapse moves a vertex onto a neighbour and so replaces its fan of faces by a smaller one. Each
 face carries a bound on its distance from the original surface, to which a collapse adds the
 two-sided distance between the two fans. That needs no normals and no manifold, and treats borders
-like everything else. Faces also carry the area lost so far. A convex part's mean silhouette is a
-quarter of its area, so bounding that loss keeps the width of rods thinner than the tolerance.
+like everything else. A move must also be small beside the width of its fan, so that rods thinner
+than the tolerance keep their silhouette.
 
 Lengths are in diagonals of the mesh's box.
 """
@@ -19,10 +19,10 @@ from hocsearch.library.clean import LEAST_AREA, drop_unused
 
 TOLERANCE = 0.0099  # just under the promised 1 %
 STAGES = (0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the tolerance: cheap moves go first
-AREA_SHARE = 0.08  # of a fan's area that may be lost or gained, ...
-AREA_SLACK = 3e-5  # ... plus a few pixels of a view that the model fills
+WIDTH_SHARE = 0.15  # A move times its fan's length may be this share of the fan's area, ...
+AREA_SLACK = 3e-5  # ... plus a few pixels of a view that the model fills.
 LARGEST_FAN = 24  # Comparing fans takes quadratic time; a larger one waits for its rim to thin.
-PROBES = 32  # points at which one face may be compared with a fan
+PROBES = 400  # points at which one face may be compared with a fan
 BOUND_SHARE, BOUND_SLACK = 0.05, 2e-5  # A bound this near to a distance that occurs is tight.
 
 Vector = tuple[float, float, float]
@@ -36,7 +36,6 @@ class Surface(NamedTuple):
     first: np.ndarray  # (N,) a corner at each vertex, or -1
     following: np.ndarray  # (3 F,) the next corner at the same vertex, or -1
     error: np.ndarray  # (F,) distance from the original surface
-    lost: np.ndarray  # (F,) original area that the face stands for, less its own
 
 
 def simplify(mesh: Mesh) -> Mesh:
@@ -48,7 +47,6 @@ def simplify(mesh: Mesh) -> Mesh:
         mesh.faces.astype(np.int64).ravel(),
         np.full(len(vertices), -1),
         np.full(3 * count, -1),
-        np.zeros(count),
         np.zeros(count),
     )
     _collapse_all(surface, TOLERANCE * np.array(STAGES))
@@ -120,13 +118,15 @@ def _find_move(
     pieces: np.ndarray,  # likewise
 ) -> tuple[int, float]:
     """The nearest neighbour to move onto and the error then; or -1 and the least error seen."""
-    vertices = surface.vertices
-    inherited, original = _history(surface, vertex, fan)
-    limit, least = tolerance - inherited, np.inf
-    for target in _neighbours(vertices, vertex, fan):
+    vertices, inherited, least = surface.vertices, 0.0, np.inf
+    for row in range(len(fan)):
+        inherited = max(inherited, surface.error[fan[row, 0] // 3])
+    rim, lengths = _neighbours(vertices, vertex, fan)
+    for target in rim:
         area = _area(vertices, target, fan)
-        if area == 0 or abs(original - area) > AREA_SHARE * original + AREA_SLACK:
+        if area == 0:
             continue
+        limit = min(tolerance - inherited, (WIDTH_SHARE * area + AREA_SLACK) / lengths[-1])
         gap = _gap(vertices, vertex, target, fan, 0.0, limit, probes, pieces)
         if gap <= limit:
             gap = _gap(vertices, target, vertex, fan, gap, limit, probes, pieces)
@@ -139,7 +139,6 @@ def _find_move(
 @kernel
 def _collapse(surface: Surface, vertex: int, target: int, fan: np.ndarray, error: float) -> None:
     """Move a fan onto `target`. Faces that flatten, or that repeat another, go."""
-    stretch = _history(surface, vertex, fan)[1] / _area(surface.vertices, target, fan)
     for row in range(len(fan)):
         corner, a, b = fan[row, 0], fan[row, 1], fan[row, 2]
         face = corner // 3
@@ -153,7 +152,6 @@ def _collapse(surface: Surface, vertex: int, target: int, fan: np.ndarray, error
         else:
             _link(surface, corner, target)
             surface.error[face] = error
-            surface.lost[face] = (stretch - 1) * _face_area(surface.vertices, target, a, b)
 
 
 @shared
@@ -169,18 +167,10 @@ def _find_face(surface: Surface, a: int, b: int, c: int) -> int:
 
 
 @shared
-def _history(surface: Surface, vertex: int, fan: np.ndarray) -> tuple[float, float]:
-    """A fan's error so far, and the original area that it stands for."""
-    error, original = 0.0, _area(surface.vertices, vertex, fan)
-    for row in range(len(fan)):
-        error = max(error, surface.error[fan[row, 0] // 3])
-        original += surface.lost[fan[row, 0] // 3]
-    return error, original
-
-
-@shared
-def _neighbours(vertices: np.ndarray, vertex: int, fan: np.ndarray) -> np.ndarray:
-    """The vertices of a fan's rim, each once, nearest first."""
+def _neighbours(
+    vertices: np.ndarray, vertex: int, fan: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices of a fan's rim, each once, nearest first; and how far they are."""
     rim, lengths, count = np.empty(2 * len(fan), np.int64), np.empty(2 * len(fan)), 0
     for neighbour in fan[:, 1:].flat:
         if neighbour not in rim[:count]:
@@ -190,17 +180,18 @@ def _neighbours(vertices: np.ndarray, vertex: int, fan: np.ndarray) -> np.ndarra
                 rim[slot], lengths[slot] = rim[slot - 1], lengths[slot - 1]
                 slot -= 1
             rim[slot], lengths[slot] = neighbour, _dot(edge, edge)
-    return rim[:count]
+    return rim[:count], np.sqrt(lengths[:count])
 
 
 @shared
 def _area(vertices: np.ndarray, apex: int, fan: np.ndarray) -> float:
     """Area of the faces that join `apex` to the rim, or 0 if one of them is degenerate."""
-    total = 0.0
+    total, top = 0.0, _at(vertices, apex)
     for row in range(len(fan)):
         a, b = fan[row, 1], fan[row, 2]
         if apex != a and apex != b:
-            area = _face_area(vertices, apex, a, b)
+            normal = _cross(_minus(_at(vertices, a), top), _minus(_at(vertices, b), top))
+            area = np.sqrt(_dot(normal, normal)) / 2
             if area < LEAST_AREA / 4:
                 return 0.0
             total += area
@@ -308,13 +299,6 @@ def _squared_distance(point: Vector, a: Vector, b: Vector, c: Vector) -> float:
     if nearest < np.inf:
         return nearest
     return _dot(_minus(point, a), normal) ** 2 / _dot(normal, normal)
-
-
-@shared
-def _face_area(vertices: np.ndarray, a: int, b: int, c: int) -> float:
-    top = _at(vertices, a)
-    normal = _cross(_minus(_at(vertices, b), top), _minus(_at(vertices, c), top))
-    return np.sqrt(_dot(normal, normal)) / 2
 
 
 @shared
