@@ -40,3 +40,38 @@ class Weights(Record):
     sensor: NonNegativeFloat
     silhouette: NonNegativeFloat
     chamfer: NonNegativeFloat
+
+
+class HocSettings(Record):
+    exploration: tuple[NonNegativeFloat, NonNegativeFloat]
+    score_scale: PositiveFloat
+    trials_count: bool
+
+
+class GuidedSettings(Record):
+    screen: bool
+    tree: bool
+    coarse: bool
+
+
+class SearchSettings(Record):
+    strategy: Literal["guided", "hoc", "exhaustive", "greedy", "rerank", "embedding"]
+    objective: Literal["render", "chamfer", "mscd"]
+    iterations: PositiveInt
+    alternatives: NonNegativeInt
+    seed: NonNegativeInt
+    weights: Weights
+    hoc: HocSettings
+    guided: GuidedSettings
+
+
+class AdamSettings(Record):
+    steps: NonNegativeInt
+    final_steps: NonNegativeInt
+    learning_rate: PositiveFloat
+
+
+class RefineSettings(Record):
+    method: Literal["gauss_newton", "adam", "none"]
+    upright: bool
+    adam: AdamSettings

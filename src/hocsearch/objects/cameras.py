@@ -20,8 +20,6 @@ BEARINGS = 24
 DISTANCES = (1.3, 1.8, 2.4, 3.2)  # in object radii
 NEAREST = 0.6  # metres from the object's bounding sphere's centre, at the least
 EYE_HEIGHTS = (1.2, 1.65)  # metres above the floor
-BODY = 0.12, 0.5, 1.8  # A person needs this radius clear between these heights, in metres.
-FOOTING = 0.35  # metres within which there must be scanned ground
 AWKWARD = 0.1  # quality factor of a place where nobody could stand: used only if none will do
 
 
@@ -68,7 +66,7 @@ def virtual_cameras(
     directions = np.stack([np.cos(bearings), np.sin(bearings), 0 * bearings], axis=1)
     distances = np.array(DISTANCES) * max(radius, NEAREST / DISTANCES[0])
     feet = (distances[:, None, None] * directions).reshape(-1, 3) + [*box.center[:2], ground]
-    comfort = [1.0 if _can_stand(obstacles, place) else AWKWARD for place in feet]
+    comfort = np.where(obstacles.can_stand(feet[:, :2], ground), 1.0, AWKWARD)
     eyes = np.concatenate([feet + np.array([0, 0, height]) for height in EYE_HEIGHTS])
     scan_from_camera = look_at(eyes, box.center)
     height, width = shape = _resized((3, 4), side)
@@ -86,13 +84,6 @@ def _resized(shape: tuple[int, int], side: int) -> tuple[int, int]:
     return round(shape[0] * side / max(shape)), round(shape[1] * side / max(shape))
 
 
-def _can_stand(obstacles: Obstacles, feet: np.ndarray) -> bool:
-    radius, knee, head = BODY
-    body = feet + np.array([[-radius, -radius, knee], [radius, radius, head]])
-    ground = feet + np.array([[-FOOTING, -FOOTING, -0.1], [FOOTING, FOOTING, 0.1]])
-    return obstacles.anything_within(*ground) and not obstacles.anything_within(*body)
-
-
 def _measures(frames: Frames, frame: int, depth: np.ndarray, points: np.ndarray) -> bool:
     pose, intrinsics = frames.scan_from_camera[frame], frames.intrinsics[frame]
     local = (points - pose[:3, 3]) @ pose[:3, :3]
@@ -107,7 +98,7 @@ def _spread(
     offsets = scan_from_camera[:, :3, 3] - box.center
     distance = np.maximum(np.linalg.norm(offsets, axis=1), 1e-6)
     apparent = np.minimum(np.linalg.norm(box.size) / 2 / distance / FULL_SIZE, 1)
-    quality = weight * seen.mean(axis=1) * apparent
+    quality = weight * seen.mean(axis=1) ** 2 * apparent
     quality[quality < GOOD_ENOUGH * quality.max()] = 0
     directions = offsets / distance[:, None]
     for _ in range(count):

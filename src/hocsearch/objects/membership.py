@@ -1,28 +1,32 @@
 """Which of a scan's vertices belong to which object, given only their boxes.
 
-A smooth patch belongs to a box that holds most of it, which leaves out walls, the floor and a
-table top that passes over a chair. What several boxes claim goes to the object that it is joined
+Floor and walls belong to none. A smooth patch belongs to a box that holds most of it, which leaves
+out a table top that passes over a chair. What several boxes claim goes to the object that it is joined
 to, along the surface.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse import block_array, coo_array
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.objects.patches import Patches, cut_into_patches
-from hocsearch.objects.surface import FLOOR_BAND, Surface
+from hocsearch.objects.surface import FLOOR_BAND, LEVEL, Surface
+from hocsearch.objects.walls import walls_near
 
 MARGIN = 0.03  # metres by which an object may stick out of any box
 ROUGH_MARGIN = 0.08  # and the further share of its size, if the box is only a rough bound
 MOSTLY = 0.7  # share of a patch's area
-PLANE_AREA = 0.4  # square metres from which a patch can be a wall or another large plane
-PLANE_BAND = 0.02  # metres
-PLANE_AROUND = 0.4  # metres around a box in which such a plane is fitted
-FLUSH_AREA = 0.25  # share of a box's side that a plane shared with a neighbour must fill
+AROUND = 0.6  # metres around a box that are examined
+TRIM = 0.06  # metres from a wall or the floor within which a patch is skirting, a frame or a rug
+PLANE_AREA = 0.3  # square metres from which a patch can be a plane shared with a neighbour
+FLUSH_AREA = 0.25  # share of a box's side that such a plane must fill
 FLUSH_HEIGHT = 0.12  # metres within which that plane must end at the box's top
+CORE = 0.6  # share of a box's width and depth that is not its rim
+CENTRAL = 0.3  # share of a piece that must lie there, if it also hangs on something else
+START_COST = 0.3  # metres of path per metre of a box's radius, and of distance from its middle
 CREASE_COST = 0.1  # metres added to a path along the surface when it enters another patch
 
 
@@ -43,51 +47,72 @@ def _claim(
     patches: Patches, patch_areas: np.ndarray, box: Box, oriented: bool, floor: float | None
 ) -> np.ndarray:
     """The nodes that could belong to this box's object."""
-    around = np.flatnonzero(box.contains(patches.points, PLANE_AROUND + ROUGH_MARGIN * box.size))
+    around = np.flatnonzero(box.contains(patches.points, AROUND + ROUGH_MARGIN * box.size))
     points, normals = patches.points[around], patches.normals[around]
     patch, areas = patches.patch[around], patches.areas[around]
+
+    def mostly(chosen: np.ndarray) -> np.ndarray:
+        return (np.bincount(patch, areas * chosen, len(patch_areas)) > MOSTLY * patch_areas)[patch]
+
     inside = box.contains(points, MARGIN + (0 if oriented else ROUGH_MARGIN * box.size))
-    held = np.bincount(patch[inside], areas[inside], len(patch_areas))
-    owned = held > MOSTLY * patch_areas
-    claimed = inside & owned[patch]
-    top = box.center[2] + box.size[2] / 2
-    for plane in np.flatnonzero(~owned & (held > 0) & (patch_areas > PLANE_AREA)):
-        on_it = patch == plane
-        middle = points[on_it].mean(axis=0)
-        normal = np.linalg.eigh((points[on_it] - middle).T @ (points[on_it] - middle))[1][:, 0]
-        side = np.abs(normal @ box.rotation) @ (box.size.prod() / box.size)
-        ends_at_top = abs(points[on_it, 2].max() - top) < FLUSH_HEIGHT
-        above_floor = floor is None or middle[2] > floor + 2 * FLOOR_BAND
-        within = on_it & box.contains(points, MARGIN)
-        behind = np.abs((points - middle) @ normal) > 3 * PLANE_BAND
-        covered = claimed & behind & (points[:, 2] > points[on_it, 2].max() + PLANE_BAND)
-        if (
-            ends_at_top
-            and above_floor
-            and areas[within].sum() > FLUSH_AREA * side
-            and (oriented or areas[covered].sum() < FLUSH_AREA * areas[within].sum())
-        ):
-            claimed |= within  # one of two desks pushed together, or of a row of cabinets
-        elif abs(normal[2]) < 0.5 and points[on_it, 2].max() > top:
-            flat = np.abs(normals @ normal) > 0.8  # bits of the wall that were cut off from it
-            claimed &= ~(flat & (np.abs((points - middle) @ normal) < PLANE_BAND))
+    held = inside & mostly(inside)
+    room, ground = np.zeros((2, len(around)), dtype=bool)
+    for distance in walls_near(box, points, normals, areas, ~inside):
+        gap = np.abs(distance)
+        depth = np.quantile(gap[held], 0.75) if held.any() else np.inf  # A television has little.
+        trim = np.clip(depth / 2, TRIM / 4, TRIM)
+        room |= (gap < trim / 2) | mostly(gap < trim)
     if floor is not None:
-        claimed &= points[:, 2] > floor + FLOOR_BAND * np.where(np.abs(normals[:, 2]) > 0.7, 1, 0.5)
-    return around[claimed]
+        level, height = np.abs(normals[:, 2]) > LEVEL, points[:, 2] - floor
+        ground = height < 2 * TRIM
+        room |= (height < np.where(level, 1, 0.5) * FLOOR_BAND) | mostly(level & (height < TRIM))
+    claimed = held & ~room
+    within = box.contains(points, MARGIN) & ~room
+    top = box.corners[:, 2].max()
+    for shared in np.unique(patch[within & ~claimed & (patch_areas[patch] > PLANE_AREA)]):
+        on_it = patch == shared
+        normal = normals[on_it & within][np.count_nonzero(on_it & within) // 2]
+        side = np.abs(normal @ box.rotation) @ (box.size.prod() / box.size)
+        filled, end = areas[on_it & within].sum(), points[on_it, 2].max()
+        higher = areas[claimed & (points[:, 2] > end)].sum()
+        if filled > FLUSH_AREA * side and abs(end - top) < FLUSH_HEIGHT and higher < filled / 4:
+            claimed |= on_it & within  # one of two desks pushed together, or of a row of cabinets
+    core = (np.abs(box.local(points)) < CORE * box.size / 2)[:, :2].all(axis=1)
+    return around[claimed & ~_intruders(_graph(patches, around), claimed, ground, core, areas)]
+
+
+def _intruders(
+    graph: coo_array, claimed: np.ndarray, ground: np.ndarray, core: np.ndarray, areas: np.ndarray
+) -> np.ndarray:
+    """Pieces that hang on a wall or a neighbour, and keep to the rim of the box."""
+    a, b = graph.coords
+    joined = claimed[a] & claimed[b] & ~(ground[a] & ground[b])
+    count, piece = connected_components(
+        coo_array((graph.data[joined], (a[joined], b[joined])), shape=graph.shape), directed=False
+    )
+    border = (claimed[a] != claimed[b]) & ~ground[a] & ~ground[b]
+    hanging = np.bincount(piece[np.where(claimed[a], a, b)[border]], minlength=count) > 0
+    central, whole = (np.bincount(piece, areas * part, count) for part in (core & claimed, claimed))
+    at_rim = hanging & (central < CENTRAL * whole)
+    return (at_rim & (whole < 2 * whole[~at_rim].sum()))[piece]  # unless little else is there
 
 
 def _settle(patches: Patches, claims: list[np.ndarray], boxes: Sequence[Box]) -> np.ndarray:
-    """Each node's object, or -1. A contested node with no path to any goes to the smallest box."""
+    """Each node's object, or -1: the one with the shortest path to it from an uncontested node.
+
+    A path may also start at a contested node, for a price that is least at the middle of a small
+    box, so that a stool wholly under a table keeps its points.
+    """
     count = len(patches.points)
     claimants = np.bincount(np.concatenate(claims), minlength=count)
     owner, nearest = np.full(count, -1), np.full(count, np.inf)
-    for index in np.argsort([-box.size.prod() for box in boxes], kind="stable"):
-        nodes = claims[index]
-        sole = np.flatnonzero(claimants[nodes] == 1)
-        distance = np.where(claimants[nodes] == 1, 0, np.inf)
-        if 0 < len(sole) < len(nodes):
-            distance = dijkstra(_graph(patches, nodes), False, sole, min_only=True)
-        wins = distance <= nearest[nodes]
+    for index, (nodes, box) in enumerate(zip(claims, boxes, strict=True)):
+        off_center = np.linalg.norm(box.local(patches.points[nodes])[:, :2], axis=1)
+        price = START_COST * (np.linalg.norm(box.size) / 2 + off_center)
+        starts = coo_array([np.where(claimants[nodes] > 1, price, np.finfo(float).tiny)])
+        graph = block_array([[coo_array((1, 1)), starts], [None, _graph(patches, nodes)]])
+        distance = dijkstra(graph, directed=False, indices=0)[1:]
+        wins = distance < nearest[nodes]
         owner[nodes[wins]], nearest[nodes[wins]] = index, distance[wins]
     return owner
 

@@ -96,7 +96,8 @@ def _target(
     points = sample_surface(own, SAMPLES, np.random.default_rng(0))
     box, oriented = request.box, request.oriented
     if box is None:
-        box = tightest_box(points) if settings.boxes == "oriented" else Box.around(points)
+        oriented = settings.boxes == "oriented"
+        box = tightest_box(points) if oriented else Box.around(points)
     box = replace(box, size=np.maximum(box.size, THINNEST))
     floor = surface.floor_height(box)
     obstacles = Obstacles(box.center, surface.samples, points)

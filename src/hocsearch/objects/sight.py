@@ -8,6 +8,8 @@ VOXEL = 0.05  # metres
 REACH = np.array([6.0, 6.0, 3.0])  # metres from an object within which cameras are considered
 SKIN = 0.1  # metres of a sight line, next to the object, that nothing can block
 CLOSEST = 0.3  # metres; a depth sensor measures nothing nearer
+BODY = np.array([-0.1, 0.3, 1.8])  # metres above the floor of a person's soles, knees and head
+UNSCANNED_FLOOR = 0.8  # metres; whoever scans a room seldom scans the spot they stand on
 
 
 class Obstacles:
@@ -20,11 +22,16 @@ class Obstacles:
         self._blocking = self._filled.copy()
         _mark(self._blocking, np.ascontiguousarray(own, np.float64), self._origin, 1, False)
 
-    def anything_within(self, low: np.ndarray, high: np.ndarray) -> bool:
-        """Whether any surface lies in the axis-aligned box between two corners."""
-        first, last = np.clip((np.array([low, high]) - self._origin) // VOXEL, 0, self._shape - 1)
-        cells = tuple(slice(int(a), int(b) + 1) for a, b in zip(first, last, strict=True))
-        return bool(self._filled[cells].any())
+    def can_stand(self, places: np.ndarray, ground: float) -> np.ndarray:  # (N, 2) -> (N,) bool
+        """Whether there is room for a person, on scanned floor or a few clear steps from it."""
+        sole, knee, head = np.maximum((ground + BODY - self._origin[2]) / VOXEL, 0).astype(int)
+        blocked = self._filled[:, :, knee:head].any(axis=2)
+        blocked = _grown(_grown(blocked))
+        reached = self._filled[:, :, sole:knee].any(axis=2) & ~blocked
+        for _ in range(int(UNSCANNED_FLOOR / VOXEL)):
+            reached = _grown(reached) & ~blocked
+        cells = ((places - self._origin[:2]) / VOXEL).astype(int)
+        return reached[tuple(np.clip(cells, 0, self._shape[:2] - 1).T)]
 
     def visible(
         self,
@@ -43,6 +50,11 @@ class Obstacles:
         starts, ends = (np.array((a - self._origin) / VOXEL, order="C") for a in (points, eyes))
         _trace(self._blocking, starts, ends, seen)
         return seen
+
+
+def _grown(plan: np.ndarray) -> np.ndarray:
+    padded = np.pad(plan, 1)
+    return plan | padded[2:, 1:-1] | padded[:-2, 1:-1] | padded[1:-1, 2:] | padded[1:-1, :-2]
 
 
 @kernel

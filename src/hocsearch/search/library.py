@@ -11,6 +11,7 @@ import numpy as np
 from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.kernels.device import Device
+from hocsearch.kernels.packing import ModelArrays, unpack_points
 from hocsearch.library.shards import open_shard
 from hocsearch.tree.nodes import NONE, Tree, branch
 from hocsearch.tree.storage import read_tree
@@ -26,12 +27,20 @@ class Pool:
     proportions: np.ndarray  # (M, 3) each model's own extent, in its file's units
     trees: list[Tree]  # one per category; their leaves are the models that may be chosen
     embeddings: list[str]  # entries of the store that hold them, in the models' order
+    shards: list[ModelArrays]
     device: Device
     models: Any  # as the device holds them
 
     @property
     def allowed(self) -> np.ndarray:
         return np.sort(np.concatenate([tree.model[tree.leaves] for tree in self.trees]))
+
+    def samples(self, model: int) -> np.ndarray:  # (MODEL_POINTS, 3) in the unit box
+        for shard in self.shards:
+            if model < len(shard.points):
+                return unpack_points(shard.points[model])
+            model -= len(shard.points)
+        raise IndexError(model)
 
     def tree(self, poses: int) -> Tree:
         """The HOC-Tree: category nodes, then pose nodes, then clusters (the paper's Figure 3)."""
@@ -88,6 +97,7 @@ class Library:
             np.concatenate([shard.size for shard in shards]),
             trees,
             [name for entry in entries.values() for name in entry["embeddings"]],
+            [shard.arrays for shard in shards],
             self.device,
             self.device.hold_models([shard.arrays for shard in shards]),
         )

@@ -22,7 +22,7 @@ from hocsearch.objects.views import Views
 from hocsearch.search.library import Pool
 from hocsearch.settings import Weights
 
-PART_PACKETS = 25  # packets of points in one item of work
+PART_PACKETS = 25  # about this many packets of points make one item of work
 
 
 class Objective(Protocol):
@@ -41,13 +41,15 @@ def relative(poses: np.ndarray, origin: np.ndarray) -> np.ndarray:  # (N, 3, 4) 
 class PointDistance:
     """Equation 8, which on its own is also the baseline MSCD (equation 9)."""
 
-    def __init__(self, pool: Pool, points: np.ndarray) -> None:
-        packets = min(PART_PACKETS, len(points) // PACKET)
-        self._pool, self._parts = pool, len(points) // (packets * PACKET)
-        self._count = self._parts * packets * PACKET
+    def __init__(self, pool: Pool, points: np.ndarray, in_order: bool = False) -> None:
+        """Takes a multiple of PACKET points, `in_order` if neighbours already stand together."""
+        self._pool, self._count = pool, len(points)
+        packets = len(points) // PACKET
+        self._parts = max(n for n in range(1, packets // PART_PACKETS + 2) if packets % n == 0)
         self._origin = points.mean(axis=0)
-        local = (points[: self._count] - self._origin).astype(np.float32)
-        grouped = local[kd_order(local, PACKET)].reshape(self._parts, packets, PACKET, 3)
+        local = (points - self._origin).astype(np.float32)
+        local = local if in_order else local[kd_order(local, PACKET)]
+        grouped = local.reshape(self._parts, -1, PACKET, 3)
         self._points = pool.device.hold(np.ascontiguousarray(grouped.swapaxes(2, 3)))
 
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
