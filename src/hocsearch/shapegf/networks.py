@@ -55,6 +55,9 @@ class ScoreDecoder(nn.Module):
         self.conv_p = nn.Conv1d(conditions, width, 1)
         self.blocks = nn.ModuleList(ResidualBlock(conditions, width) for _ in range(blocks))
         self.bn_out, self.conv_out = nn.BatchNorm1d(width), nn.Conv1d(width, 3, 1)
+        # Unlike the authors, start at no displacement: a short run has no steps to unlearn noise.
+        for parameter in self.conv_out.parameters():
+            nn.init.zeros_(parameter)
 
     def forward(
         self,
