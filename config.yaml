@@ -1,1 +1,115 @@
-{}
+# Every setting, with its default. "Paper" is HOC-Search (Ainetter et al., 3DV 2024).
+# A run takes the values below, then those of its preset, then its own `settings`.
+
+preset: null # a key of `presets`, such as paper
+device: auto # auto, cpu or cuda
+
+library:
+  up: auto # auto (Y for ShapeNet, OBJ and GLB; Z for OFF, PLY and STL), x, y, z, -x, -y or -z
+
+embedding:
+  checkpoint: null # a ShapeGF checkpoint, the authors' or one from `training`; null is the shipped one
+
+tree:
+  branching: 5 # k of k-means
+  seed: 0
+
+scan:
+  up: auto # auto (Z), x, y, z, -x, -y or -z
+
+objects:
+  mapping: null # a YAML file of `label: [category, ...]` that adds to the shipped mapping
+  boxes: oriented # around labelled instances: oriented or axis_aligned (the paper's)
+  cameras: auto # captured frames, virtual cameras, or auto: captured if the scan has any
+  views: 14 # per object
+  pixels: 384 # along a view's longer side
+
+search:
+  strategy: guided # guided, hoc (the paper's), exhaustive, greedy, rerank or embedding
+  objective: render # render, chamfer or mscd
+  iterations: 200 # most exact evaluations per object; exhaustive ignores it. Paper: 800
+  alternatives: 4 # runners-up to report
+  seed: 0
+  weights: # of the render objective
+    scan: 0.6
+    sensor: 1.0
+    silhouette: 0.5
+    chamfer: 2.0
+  hoc:
+    exploration: [20, 1] # lambda of the UCB at the first and the last iteration
+    score_scale: 50 # a node's score is minus this times the loss; the paper does not give it
+    trials_count: true # whether 45 degree trials come out of `iterations`. Paper: false
+  guided: # switch one off for an ablation
+    screen: true
+    tree: true
+    coarse: true
+
+refine:
+  method: gauss_newton # gauss_newton, adam (the paper's) or none
+  upright: true # false lets gauss_newton tilt models; adam always does
+  adam:
+    steps: 150 # on each new best candidate
+    final_steps: 800
+    learning_rate: 0.002 # metres or radians a step; the paper does not give it
+
+metrics:
+  translation: 0.2 # metres
+  rotation_degrees: 20
+  scale: 0.2
+  association_iou: 0.6
+  points_per_cubic_metre: 25000
+  top_k: [1, 5]
+
+training: # of `snakemake results/NAME/encoder.pt`. The shipped encoder was trained with these.
+  steps: 3000
+  batch: 16 # ShapeGF's authors: 32
+  points: 256 # authors: 2048
+  latent: 128
+  decoder_blocks: 3 # authors: 24
+  decoder_width: 128 # authors: 256
+  learning_rate: 0.001
+  seed: 0
+
+presets:
+  paper: # every published setting, and none of our additions
+    objects: {boxes: axis_aligned, views: 14, pixels: 384}
+    tree: {branching: 5}
+    search:
+      strategy: hoc
+      objective: render
+      iterations: 800
+      weights: {scan: 0.6, sensor: 1.0, silhouette: 0.5, chamfer: 2.0}
+      hoc: {exploration: [20, 1], trials_count: false}
+    refine:
+      method: adam
+      adam: {steps: 150, final_steps: 800}
+
+paper_tables: # `snakemake results/paper_tables.json`
+  run: demo # whose scans, annotations and library the experiments use
+  iterations: [25, 50, 100, 200, 400, 600, 800, 1000]
+
+# `snakemake --cores 8 results/NAME.json`. docs/workflow.md lists the keys of a run.
+runs:
+  demo:
+    generate:
+      models: {chair: 70, table: 60, cabinet: 35, bookshelf: 30, sofa: 35, bed: 30, trash bin: 30, display: 30}
+      rooms: 2
+
+  scannet_val:
+    scans: data/scannet/scans
+    scenes: data/scannet/scannetv2_val.txt
+    annotations: data/scan2cad/full_annotations.json
+    library: data/ShapeNetCore.v2
+    categories: # those of Scan2CAD's validation objects, plus pillow and motorbike
+      [bag, basket, bathtub, bed, bench, bookshelf, bowl, cabinet, chair, clock, dishwasher, display,
+       faucet, file cabinet, flowerpot, guitar, keyboard, lamp, laptop, microwave, motorbike, piano,
+       pillow, printer, sofa, stove, table, trash bin, washer]
+    objects: labels
+    settings:
+      objects: {cameras: captured} # auto would stand virtual cameras in for a missing .sens
+
+  shipped_encoder: # `snakemake --cores 1 results/shipped_encoder/encoder.pt` trains it again
+    generate:
+      models: {chair: 100, table: 100, cabinet: 100, bookshelf: 100, sofa: 100, bed: 100, trash bin: 100, display: 100}
+      rooms: 0
+      seed: 1000

@@ -1,0 +1,39 @@
+import sys
+
+from hocsearch.pipeline.rules import Runs
+
+RUNS = Runs(config)
+LIBRARY = "results/{run}/library/"
+SCENE = "results/{run}/scenes/{scene}/"
+LOGS = "results/{run}/logs/"
+
+# Every rule runs pipeline/jobs/RULE.py. Jobs start their own threads; BLAS gets one, which keeps
+# results the same for any number of cores.
+JOB = (
+    "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 "
+    "{sys.executable:q} -m hocsearch.pipeline.jobs {rule} {params.order:q} "
+    "--threads {threads} --log {log:q} --inputs {input:q} --outputs {output:q}"
+)
+
+generated_data = RUNS.ask(
+    lambda plan: [f"results/{plan.name}/data"] if plan.run.generate else []
+)
+cores_per_scene = RUNS.ask(lambda plan: max(1, workflow.cores // len(plan.scenes)))
+
+
+wildcard_constraints:
+    run=r"[^/]+",
+    scene=r"[^/]+",
+
+
+def object_embeddings(wildcards):
+    strategy = RUNS.ask(lambda plan: plan.settings.search.strategy)(wildcards)
+    return [SCENE + "embeddings.json"] if strategy in ("embedding", "rerank") else []
+
+
+def report_inputs(plan):
+    plan.check()
+    files = ["alignments.json", "seconds.json", "scene.png"]
+    return expand(LIBRARY + "trees.json", run=plan.name) + expand(
+        SCENE + "{file}", run=plan.name, scene=plan.scenes, file=files
+    )

@@ -40,6 +40,7 @@ class SceneAlignments:
     views: Literal["captured", "virtual"] = "captured"
     unmatched_labels: dict[str, int] = field(default_factory=dict)  # instances with no category
     notes: list[str] = field(default_factory=list)
+    device: str = "cpu"
 
     def write(self, path: Path) -> None:
         write_json(path, {"format": FORMAT, **asdict(self)})

@@ -3,10 +3,19 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from hocsearch.validation import Record
 
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
 
 
@@ -15,7 +24,7 @@ class LibrarySettings(Record):
 
 
 class EmbeddingSettings(Record):
-    checkpoint: Path | None
+    checkpoint: UserPath | None
 
 
 class TreeSettings(Record):
@@ -28,7 +37,7 @@ class ScanSettings(Record):
 
 
 class ObjectSettings(Record):
-    mapping: Path | None
+    mapping: UserPath | None
     boxes: Literal["oriented", "axis_aligned"]
     cameras: Literal["auto", "captured", "virtual"]
     views: Annotated[int, Field(ge=1, le=200)]
@@ -75,3 +84,46 @@ class RefineSettings(Record):
     method: Literal["gauss_newton", "adam", "none"]
     upright: bool
     adam: AdamSettings
+
+
+class MetricSettings(Record):
+    translation: PositiveFloat
+    rotation_degrees: PositiveFloat
+    scale: PositiveFloat
+    association_iou: Annotated[float, Field(ge=0, lt=1)]
+    points_per_cubic_metre: PositiveFloat
+    top_k: list[PositiveInt]
+
+
+class TrainingSettings(Record):
+    steps: PositiveInt
+    batch: Annotated[int, Field(ge=2)]
+    points: PositiveInt
+    latent: PositiveInt
+    decoder_blocks: PositiveInt
+    decoder_width: PositiveInt
+    learning_rate: PositiveFloat
+    seed: NonNegativeInt
+
+
+class Settings(Record):
+    preset: str | None
+    device: Literal["auto", "cpu", "cuda"]
+    library: LibrarySettings
+    embedding: EmbeddingSettings
+    tree: TreeSettings
+    scan: ScanSettings
+    objects: ObjectSettings
+    search: SearchSettings
+    refine: RefineSettings
+    metrics: MetricSettings
+    training: TrainingSettings
+
+    @model_validator(mode="after")
+    def _adam_needs_its_gradient(self) -> "Settings":
+        if self.refine.method == "adam" and self.search.objective != "render":
+            raise ValueError(
+                "refine.method adam works only with search.objective render. "
+                "Set refine.method to gauss_newton or none."
+            )
+        return self

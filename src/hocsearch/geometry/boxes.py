@@ -44,8 +44,3 @@ class Box:
 
     def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:  # (N,) bool
         return (np.abs(self.local(points)) <= self.size / 2 + margin).all(axis=-1)
-
-    def quarter_turned(self, turns: int) -> "Box":
-        """The same volume, with its axes turned about its own Z."""
-        size = self.size[[1, 0, 2]] if turns % 2 else self.size
-        return Box(self.center, self.rotation @ yaw_rotation(turns * np.pi / 2), size)

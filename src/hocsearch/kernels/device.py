@@ -80,3 +80,7 @@ class Cpu:
         result = np.empty_like(out)
         result[order] = out
         return result
+
+
+def open_device(name: str, threads: int) -> Device:
+    return Cpu(threads)

@@ -14,12 +14,11 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from hocsearch.geometry.boxes import Box
 from hocsearch.objects.patches import Patches, cut_into_patches
 from hocsearch.objects.surface import FLOOR_BAND, LEVEL, Surface
-from hocsearch.objects.walls import walls_near
+from hocsearch.objects.walls import AROUND, walls_near
 
 MARGIN = 0.03  # metres by which an object may stick out of any box
 ROUGH_MARGIN = 0.08  # and the further share of its size, if the box is only a rough bound
 MOSTLY = 0.7  # share of a patch's area
-AROUND = 0.6  # metres around a box that are examined
 TRIM = 0.06  # metres from a wall or the floor within which a patch is skirting, a frame or a rug
 PLANE_AREA = 0.3  # square metres from which a patch can be a plane shared with a neighbour
 FLUSH_AREA = 0.25  # share of a box's side that such a plane must fill
@@ -57,8 +56,8 @@ def _claim(
     inside = box.contains(points, MARGIN + (0 if oriented else ROUGH_MARGIN * box.size))
     held = inside & mostly(inside)
     room, ground = np.zeros((2, len(around)), dtype=bool)
-    for distance in walls_near(box, points, normals, areas, ~inside):
-        gap = np.abs(distance)
+    for wall in walls_near(box, points, normals, areas, ~inside):
+        gap = np.abs(points[:, :2] @ wall[:2] + wall[2])
         depth = np.quantile(gap[held], 0.75) if held.any() else np.inf  # A television has little.
         trim = np.clip(depth / 2, TRIM / 4, TRIM)
         room |= (gap < trim / 2) | mostly(gap < trim)

@@ -108,7 +108,15 @@ def _target(
         cameras = virtual_cameras(probes, box, floor, obstacles, settings.views, settings.pixels)
     if cameras is None:
         raise InputError("No frame sees it: it is out of view, hidden or without depth in all.")
-    given = request.box is not None
     return Target(
-        request.id, request.label, category, box, oriented, given, request.vertices, floor, cameras
+        request.id,
+        request.label,
+        category,
+        box,
+        oriented,
+        request.box is not None,
+        request.vertices,
+        floor,
+        surface.walls(box, faces, points),
+        cameras,
     )

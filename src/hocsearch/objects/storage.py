@@ -32,7 +32,7 @@ def write_targets(path: Path, scene: SceneTargets) -> None:
             cameras = target.cameras
             group["fields"] = json.dumps({name: getattr(target, name) for name in PLAIN_FIELDS})
             group.update(asdict(target.box))
-            group["vertices"], group["shape"] = target.vertices, cameras.shape
+            group.update(vertices=target.vertices, walls=target.walls, shape=cameras.shape)
             group["camera_from_scan"] = cameras.camera_from_scan
             group["intrinsics"] = cameras.intrinsics
             if cameras.sensor is not None:
@@ -56,6 +56,7 @@ def _read_target(group: h5py.Group) -> Target | Alignment:
         **json.loads(data["fields"]),
         box=Box(data["center"], data["rotation"], data["size"]),
         vertices=data["vertices"],
+        walls=data["walls"],
         cameras=Cameras(
             data["camera_from_scan"], data["intrinsics"], (height, width), data.get("sensor")
         ),

@@ -6,6 +6,7 @@ import numpy as np
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
+from hocsearch.objects.walls import AROUND, BAND, walls_near
 
 SAMPLE_SPACING = 0.025  # metres between the samples that stand for the surface as an obstacle
 MOST_SAMPLES = 5_000_000
@@ -20,9 +21,9 @@ class Surface:
         self.mesh = mesh
         self.area_vectors = area_vectors(mesh)
         self.areas = np.linalg.norm(self.area_vectors, axis=1)
+        self._centers = sum(mesh.vertices[corners] / 3 for corners in mesh.faces.T)
         level = np.abs(self.area_vectors[:, 2]) > LEVEL * self.areas
-        self._level_centers = mesh.vertices[mesh.faces[level]].mean(axis=1)
-        self._level_areas = self.areas[level]
+        self._level_centers, self._level_areas = self._centers[level], self.areas[level]
 
     @cached_property
     def samples(self) -> np.ndarray:  # (N, 3) spread evenly, however large the faces
@@ -44,6 +45,16 @@ class Surface:
             return None
         lowest = heights[planes[0]]
         return float(np.median(heights[(heights >= lowest) & (heights < lowest + 4 * FLOOR_BAND)]))
+
+    def walls(self, box: Box, own_faces: np.ndarray, points: np.ndarray) -> np.ndarray:  # (K, 3)
+        """The walls near an object that do not cut through it, as `walls_near` gives them."""
+        near = np.flatnonzero(box.contains(self._centers, AROUND) & ~own_faces & (self.areas > 0))
+        centers, areas = self._centers[near], self.areas[near]
+        normals = self.area_vectors[near] / areas[:, None]
+        lines = np.reshape(list(walls_near(box, centers, normals, areas, areas > 0)), (-1, 3))
+        return lines[
+            np.quantile(points[:, :2] @ lines[:, :2].T + lines[:, 2], 0.02, axis=0) > -BAND
+        ]
 
 
 def faces_of(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:  # (F,) bool

@@ -37,6 +37,7 @@ class Target:
     box_is_given: bool  # If not, it bounds only what was scanned.
     vertices: np.ndarray  # the scan's vertices that belong to the object
     floor: float | None  # height of the floor around it
+    walls: np.ndarray  # (K, 3) a x + b y + c is metres from a wall, positive on the object's side
     cameras: Cameras
 
 

@@ -11,6 +11,7 @@ from hocsearch.objects.types import Target
 
 POINTS = 10_000  # on the object's surface, as in the paper
 SURROUNDINGS = 8.0  # metres from an object beyond which the scan is not drawn
+SENSOR_NOISE = 0.03  # metres, and as much again per metre of depth
 BEYOND = 0.01  # metres behind a view's farthest depth at which an empty background lies
 
 
@@ -26,6 +27,23 @@ class Views:
     @property
     def mask(self) -> np.ndarray:
         return (self.scan > 0) & (self.scan < self.background)
+
+    def trusted(self) -> "Views":
+        """Without the pixels that say nothing of the object, so that a model may cover them freely.
+
+        Where the sensor measured nothing, the mesh shows whatever lies behind a gap in it. Where the
+        sensor saw something that the mesh lacks, that may be the object or an occluder.
+        """
+        if self.sensor is None:
+            return self
+        unknown = self.sensor < self.scan * (1 - SENSOR_NOISE) - SENSOR_NOISE
+        unknown |= (self.scan == 0) & (self.sensor < self.background)
+        limit = np.maximum(self.sensor * (1 - SENSOR_NOISE), np.float32(BEYOND))
+        return replace(
+            self,
+            scan=np.where(unknown, limit, self.scan),
+            background=np.where(unknown, limit, self.background),
+        )
 
     def thinned(self, step: int, count: int | None = None) -> "Views":
         """Every `step`-th pixel of the first `count` views, which are the most diverse."""
@@ -59,8 +77,12 @@ def observe(mesh: Mesh, target: Target) -> Observation:
     scan = np.where((alone > 0) & ((alone < background) | (background == 0)), alone, background)
     np.copyto(background, scan.max(axis=(1, 2), keepdims=True) + BEYOND, where=background == 0)
     sensor = None if cameras.sensor is None else cameras.sensor * np.float32(0.001)
-    points = sample_surface(mesh._replace(faces=mesh.faces[own]), POINTS, np.random.default_rng(0))
     return Observation(
         Views(np.array([projection(*pose) for pose in poses]), scan, background, sensor),
-        points.astype(np.float64),
+        object_points(mesh, target),
     )
+
+
+def object_points(mesh: Mesh, target: Target) -> np.ndarray:  # (POINTS, 3)
+    own = mesh._replace(faces=mesh.faces[faces_of(mesh, target.vertices)])
+    return sample_surface(own, POINTS, np.random.default_rng(0)).astype(np.float64)

@@ -6,6 +6,7 @@ import numpy as np
 
 from hocsearch.geometry.boxes import Box
 
+AROUND = 0.6  # metres around a box that are examined
 BAND = 0.025  # metres to either side of a plane
 ANGLES = np.radians(np.arange(0, 180, 2))
 MOST_PLANES = 6
@@ -20,7 +21,7 @@ def walls_near(
     normals: np.ndarray,  # (N, 3) pointing to either side
     areas: np.ndarray,  # (N,)
     outside: np.ndarray,  # (N,) bool: too far out to be part of the object
-) -> Iterator[np.ndarray]:  # each (N,): metres from one wall, positive on the box's side
+) -> Iterator[np.ndarray]:  # each (3,): a x + b y + c is metres from it, positive on the box's side
     """A wall is an upright plane that goes on outside the box, and that rises above it or has
     nothing behind it. The front of a row of cabinets does neither: it has floor before it."""
     flat = points[:, :2] - box.center[:2]
@@ -40,7 +41,7 @@ def walls_near(
         abreast = np.abs(flat @ along[:2]) < np.abs(along @ box.rotation) @ box.size / 2
         above = on_it & outside & abreast & (points[:, 2] > box.corners[:, 2].max())
         if areas[above].sum() > LEAST_AREA or areas[distance < -BEHIND].sum() < LEAST_AREA:
-            yield distance
+            yield np.append(-normal, offset + normal @ box.center[:2]) * np.sign(offset)
 
 
 def _strongest_line(

@@ -35,7 +35,16 @@ class Pool:
     def allowed(self) -> np.ndarray:
         return np.sort(np.concatenate([tree.model[tree.leaves] for tree in self.trees]))
 
-    def samples(self, model: int) -> np.ndarray:  # (MODEL_POINTS, 3) in the unit box
+    def spread(self, count: int) -> np.ndarray:
+        """About `count` unlike models: the central ones of the largest clusters."""
+        levels = np.concatenate([tree.depth for tree in self.trees])
+        models = np.concatenate([tree.model for tree in self.trees])[
+            np.argsort(levels, kind="stable")
+        ]
+        models = models[models != NONE]
+        return np.sort(models[np.sort(np.unique(models, return_index=True)[1])[:count]])
+
+    def samples(self, model: int) -> np.ndarray:  # (N, 3) in the unit box
         for shard in self.shards:
             if model < len(shard.points):
                 return unpack_points(shard.points[model])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.transforms import affine
+from hocsearch.geometry.transforms import affine, yaw_rotation
+from hocsearch.objects.types import Target
 
 SHIFT, SIZE, TURN = slice(0, 3), slice(3, 6), slice(6, 9)  # metres, metres, radians
 SMALLEST = 0.005  # metres; a pose is never thinner
@@ -13,8 +13,15 @@ def sizes(poses: np.ndarray) -> np.ndarray:  # (N, 3)
     return np.linalg.norm(poses[:, :3, :3], axis=1)
 
 
-def quarter_turns(box: Box) -> np.ndarray:  # (4, 4, 4)
-    return np.array([box.quarter_turned(turns).matrix for turns in range(4)])
+def quarter_turned(poses: np.ndarray) -> np.ndarray:  # (4 N, 4, 4)
+    """Each pose's volume, with its axes turned by 0, 90, 180 and 270 degrees about its own up."""
+    return (poses[:, None] @ affine(yaw_rotation(np.arange(4) * np.pi / 2))).reshape(-1, 4, 4)
+
+
+def start_poses(target: Target) -> np.ndarray:  # (4 or 8, 4, 4)
+    """An object's box at its four quarter turns and, if its heading is unknown, 45 degrees on."""
+    turns = quarter_turned(target.box.matrix[None])
+    return turns if target.oriented else np.concatenate([turns, yawed(turns, np.pi / 4)])
 
 
 def stepped(poses: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """One object's search problem: everything that a strategy or a refinement may use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,21 @@ from hocsearch.search.chamfer import Chamfer
 from hocsearch.search.fits import Fits
 from hocsearch.search.library import Pool
 from hocsearch.search.objective import Objective, PointDistance, RenderAndCompare
-from hocsearch.search.poses import quarter_turns, yawed
+from hocsearch.search.poses import start_poses
 from hocsearch.settings import RefineSettings, SearchSettings
+
+
+class Level(NamedTuple):
+    """A cheaper version of the objective."""
+
+    step: int  # one pixel in this many, across and down
+    views: int | None
+    points: int
+
+
+GLIMPSE = Level(8, 6, 64)  # about 20 times cheaper than an exact evaluation
+COARSE = Level(4, None, 256)  # 5 times
+FINE = Level(2, None, 1024)  # 3 times
 
 
 @dataclass
@@ -24,6 +38,7 @@ class Problem:
     refine: RefineSettings
     embedding: np.ndarray | None = None  # of the object's points, for the strategies that use it
     evaluations: int = 0  # exact ones, spent on choosing a model
+    _approximations: dict[Level, Objective] = field(default_factory=dict)
 
     @cached_property
     def objective(self) -> Objective:
@@ -31,9 +46,19 @@ class Problem:
 
     @cached_property
     def starts(self) -> np.ndarray:  # (4 or 8, 4, 4)
-        """The box at its four quarter turns and, if its heading is unknown, 45 degrees on."""
-        turns = quarter_turns(self.target.box)
-        return turns if self.target.oriented else np.concatenate([turns, yawed(turns, np.pi / 4)])
+        return start_poses(self.target)
+
+    @cached_property
+    def guiding_views(self) -> Views:
+        """The views that approximations use. Refinement leaves out what was not observed."""
+        views = self.seen.views
+        return views.trusted() if self.refine.method == "gauss_newton" else views
+
+    def approximation(self, level: Level) -> Objective:
+        if level not in self._approximations:
+            views = self.guiding_views.thinned(level.step, level.views)
+            self._approximations[level] = self.objective_on(views, level.points)
+        return self._approximations[level]
 
     def objective_on(self, views: Views, count: int) -> Objective:
         """The configured objective on these views and `count` of the object's points."""

@@ -1,0 +1,11 @@
+rule generate:
+    """Procedural furniture in simulated RGB-D rooms, in the real data sets' formats."""
+    output:
+        directory("results/{run}/data"),
+    log:
+        LOGS + "generate.log",
+    threads: workflow.cores
+    params:
+        order=RUNS.order("generate"),
+    shell:
+        JOB

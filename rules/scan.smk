@@ -1,0 +1,26 @@
+rule scan:
+    """Read the mesh and the labels."""
+    input:
+        generated_data,
+    output:
+        SCENE + "scan.h5",
+    log:
+        LOGS + "scan/{scene}.log",
+    params:
+        order=RUNS.order("scan"),
+    shell:
+        JOB
+
+
+rule objects:
+    """Each object's box, points and frames."""
+    input:
+        SCENE + "scan.h5",
+    output:
+        SCENE + "objects.h5",
+    log:
+        LOGS + "objects/{scene}.log",
+    params:
+        order=RUNS.order("objects"),
+    shell:
+        JOB

@@ -1,0 +1,32 @@
+rule embed_objects:
+    """Embeddings of the scanned objects, for the strategies embedding and rerank."""
+    input:
+        SCENE + "scan.h5",
+        SCENE + "objects.h5",
+    output:
+        SCENE + "embeddings.json",
+    log:
+        LOGS + "embed_objects/{scene}.log",
+    params:
+        order=RUNS.order("embed_objects"),
+    shell:
+        JOB
+
+
+rule search:
+    """Find and refine a model for each object."""
+    input:
+        LIBRARY + "trees.json",
+        SCENE + "scan.h5",
+        SCENE + "objects.h5",
+        object_embeddings,
+    output:
+        SCENE + "alignments.json",
+        SCENE + "seconds.json",
+    log:
+        LOGS + "search/{scene}.log",
+    threads: cores_per_scene
+    params:
+        order=RUNS.order("search"),
+    shell:
+        JOB

@@ -1,0 +1,3 @@
+from hocsearch.cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""The `hocsearch` command. Imports wait until a command needs them, so that `--help` is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hocsearch.errors import InputError
+
+app = typer.Typer(
+    help="Turn an RGB-D room scan into placed CAD models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+SECONDS_A_DAY = 86400
+
+
+@app.command()
+def run(
+    scan: Annotated[Path, typer.Argument(help="A capture folder, or one PLY file.")],
+    library: Annotated[Path, typer.Option(help="A folder of CAD files, a subfolder a category.")],
+    out: Annotated[Path, typer.Option(help="Where alignments.json and scene.png go.")],
+    objects: Annotated[str, typer.Option(help="auto, labels, or a JSON file of boxes.")] = "auto",
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of config.yaml."),
+    ] = None,
+    cores: Annotated[int | None, typer.Option(min=1, help="[default: all]")] = None,
+) -> None:
+    """Place a CAD model on each object of one scan."""
+    from hocsearch.pipeline.launch import run_scan
+
+    result = run_scan(scan, library, out, objects, settings or [], cores or os.cpu_count() or 1)
+    for note in result.notes:
+        print(note)
+    if result.unmatched_labels:
+        labels = ", ".join(f"{label} ({n})" for label, n in result.unmatched_labels.items())
+        print(
+            f"The library has no category for: {labels}. The setting objects.mapping adds labels."
+        )
+    for item in result.objects:
+        if item.status != "ok":
+            print(f"Object {item.id} {item.status}: {item.reason}")
+    print(f"Wrote {out / 'alignments.json'} and {out / 'scene.png'}")
+
+
+@app.command()
+def cache(
+    prune: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="DAYS", help="Delete entries unread for this long; 0 for all."),
+    ] = None,
+) -> None:
+    """Show the store of prepared libraries and remembered objects, or prune it."""
+    from hocsearch.pipeline.cache import prune_store, store_usage
+    from hocsearch.store import root
+
+    if prune is not None:
+        print(f"Deleted {prune_store(prune * SECONDS_A_DAY)} files.")
+    print(root())
+    for kind, (count, size) in store_usage().items():
+        print(f"  {kind:<12}{count:>8} files{size / 1e6:>10.1f} MB")
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,107 @@
+"""The configuration: `config.yaml`, its runs, and the settings that each run ends up with."""
+
+from collections.abc import Iterable
+from functools import cache, reduce
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from hocsearch.errors import InputError
+from hocsearch.settings import Settings, UserPath
+from hocsearch.store import PACKAGE
+from hocsearch.validation import Record, suggestion, validate
+
+# The workflow's files: inside an installed wheel, or at the top of a checkout.
+PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parents[1]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+
+
+class Generate(Record):
+    models: dict[str, PositiveInt]
+    rooms: NonNegativeInt
+    seed: NonNegativeInt = 0
+    in_library: bool = True
+    unobserved: Annotated[float, Field(ge=0, le=1)] = 0
+
+
+class Run(Record):
+    generate: Generate | None = None
+    scan: UserPath | None = None
+    scans: UserPath | None = None
+    scenes: list[Name] | UserPath | None = None
+    library: UserPath | None = None
+    categories: list[str] | None = None
+    annotations: UserPath | None = None
+    annotated_models: UserPath | None = None
+    objects: str = "auto"
+    own_pool: bool = False
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _has_its_data(self) -> "Run":
+        if sum(source is not None for source in (self.generate, self.scan, self.scans)) > 1:
+            raise ValueError("give only one of generate, scan and scans")
+        if not self.generate and not self.library:
+            raise ValueError("give a library, or generate one")
+        needs_truth = self.own_pool or self.objects == "annotations"
+        if needs_truth and not (self.generate or self.annotations):
+            raise ValueError("own_pool and `objects: annotations` need the run's annotations")
+        return self
+
+
+class PaperTables(Record):
+    run: str
+    iterations: Annotated[list[PositiveInt], Field(min_length=1)]
+
+
+class Config(Settings):
+    presets: dict[str, dict[str, Any]]
+    paper_tables: PaperTables
+    runs: dict[Name, Run]
+
+    def settings_with(self, overrides: dict[str, Any], source: str) -> Settings:
+        """The file's settings, then the chosen preset's, then `overrides`."""
+        own = self.model_dump(include=set(Settings.model_fields))
+        preset = overrides.get("preset", self.preset)
+        if preset is not None and preset not in list(self.presets):
+            raise InputError(
+                f"There is no preset {preset!r}. {suggestion(str(preset), self.presets)}"
+            )
+        layers = [own, self.presets.get(preset, {}), overrides]
+        return validate(Settings, reduce(merged, layers), source)
+
+
+@cache
+def default_config() -> Config:
+    path = PROJECT / "config.yaml"
+    try:
+        return validate(Config, yaml.safe_load(path.read_bytes()), str(path))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML. Correct it: {error}") from error
+
+
+def merged(base: Any, update: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(update, dict)):
+        return update
+    return base | {key: merged(base.get(key), value) for key, value in update.items()}
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """Nest assignments such as "search.iterations=400". Values are YAML."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        try:
+            value = yaml.safe_load(text)
+        except yaml.YAMLError:
+            equals = ""
+        if not equals:
+            raise InputError(
+                f"Cannot read --set {assignment}. Write it like search.iterations=400."
+            )
+        for name in reversed(key.strip().split(".")):
+            value = {name: value}
+        overrides = merged(overrides, value)
+    return overrides

@@ -1,0 +1,57 @@
+"""The program that every rule runs."""
+
+import argparse
+import importlib
+import json
+import sys
+import traceback
+from contextlib import redirect_stderr
+from pathlib import Path
+from typing import TextIO
+
+from pydantic import validate_call
+
+from hocsearch.errors import InputError
+from hocsearch.pipeline.jobs import Job
+
+
+class _LogAndShow:
+    """Messages go to the job's log, and to standard output, apart from Snakemake's own."""
+
+    def __init__(self, log: TextIO) -> None:
+        self._streams = log, sys.stdout
+
+    def write(self, text: str) -> int:
+        for stream in self._streams:
+            stream.write(text)
+            stream.flush()
+        return len(text)
+
+    def flush(self) -> None:
+        pass
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("stage")
+    parser.add_argument("order", type=json.loads)
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--log", type=Path)
+    parser.add_argument("--inputs", type=Path, nargs="*")
+    parser.add_argument("--outputs", type=Path, nargs="*")
+    given = parser.parse_args()
+    with given.log.open("w") as log, redirect_stderr(_LogAndShow(log)):  # type: ignore[type-var]
+        try:
+            run = validate_call(importlib.import_module(f"{__package__}.{given.stage}").run)
+            run(Job(given.inputs, given.outputs, given.threads), **given.order["arguments"])
+        except (InputError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            return 1
+        except Exception:
+            traceback.print_exc()
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,36 @@
+"""The scan -> its objects, each with a box, vertices and frames."""
+
+from pathlib import Path
+
+from hocsearch.objects import requests
+from hocsearch.objects.select import select_targets
+from hocsearch.objects.storage import write_targets
+from hocsearch.pipeline.jobs import Job
+from hocsearch.scan.annotations import read_annotations
+from hocsearch.scan.frames import open_frames
+from hocsearch.scan.labels import read_mapping
+from hocsearch.scan.storage import load_scan
+from hocsearch.settings import ObjectSettings
+
+
+def run(
+    job: Job,
+    path: Path,
+    up: str,
+    source: str,
+    annotations: Path | None,
+    categories: list[str],
+    settings: ObjectSettings,
+) -> None:
+    scan = load_scan(job.inputs[0])
+    if annotations:
+        asked = requests.from_annotations(scan, read_annotations(annotations).get(scan.name, []))
+    elif source == "labels":
+        asked = requests.from_labels(scan)
+    else:
+        asked = requests.from_file(scan, Path(source))
+    frames = None if settings.cameras == "virtual" else open_frames(path, up)
+    mapping = read_mapping(settings.mapping)
+    write_targets(
+        job.outputs[0], select_targets(scan, frames, asked, categories, mapping, settings)
+    )

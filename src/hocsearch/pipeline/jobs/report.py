@@ -1,0 +1,76 @@
+"""The library's manifest and whichever scenes have finished -> results/NAME.json."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from hocsearch.alignments import SceneAlignments
+from hocsearch.files import read_json, write_json
+from hocsearch.metrics.report import evaluate
+from hocsearch.pipeline.jobs import Job
+from hocsearch.scan.annotations import read_annotations
+from hocsearch.settings import MetricSettings
+
+FORMAT = 1
+
+
+def run(
+    job: Job,
+    name: str,
+    scenes: list[str],
+    generated: bool,
+    annotations: Path | None,
+    annotated_models: Path,
+    own_pool: bool,
+    library_up: str,
+    settings: MetricSettings,
+) -> None:
+    manifest = read_json(job.inputs[0])
+    results: dict[str, SceneAlignments | None] = {}
+    seconds = []
+    for scene in scenes:
+        folder = job.outputs[0].parent / name / "scenes" / scene
+        if folder / "alignments.json" in job.inputs:
+            result = SceneAlignments.read(folder / "alignments.json")
+            results[result.scene] = result
+            seconds.append(list(read_json(folder / "seconds.json").values()))
+        else:
+            results[scene] = None
+    found = [result for result in results.values() if result]
+    report: dict[str, Any] = {
+        "format": FORMAT,
+        "run": name,
+        "data": "generated" if generated else "given",
+        "library": {
+            "models": {name: entry["models"] for name, entry in manifest["categories"].items()},
+            "rejects": len(manifest["rejects"]),
+        },
+        "status": dict(Counter(item.status for result in found for item in result.objects)),
+        "failed_scenes": [scene for scene, result in results.items() if not result],
+        "virtual_views": [result.scene for result in found if result.views == "virtual"],
+        "run_time": {
+            "protocol": "wall seconds of each object's rendering, search and refinement",
+            "devices": sorted({result.device for result in found}),
+            "per_scene": fmean(map(sum, seconds)) if seconds else None,
+            "per_object": fmean(s for row in seconds for s in row) if any(seconds) else None,
+        },
+    }
+    if annotations:
+        report |= evaluate(
+            results,
+            read_annotations(annotations),
+            library=Path(manifest["folder"]),
+            annotated_models=annotated_models,
+            library_up=library_up,
+            own_pool=own_pool,
+            **settings.model_dump(),
+        )
+        score = report["alignment"]["strict"]["instance"]
+        print(
+            f"{name}: {score['aligned']} of {score['annotated']} annotated objects aligned "
+            f"(strict open-library protocol). See {job.outputs[0]}",
+            file=sys.stderr,
+        )
+    write_json(job.outputs[0], report)

@@ -1,0 +1,33 @@
+"""The library, the scan, its objects and perhaps their embeddings -> alignments, and timings."""
+
+import sys
+from pathlib import Path
+
+from hocsearch.files import read_json, write_json
+from hocsearch.objects.storage import read_targets
+from hocsearch.pipeline.jobs import Job
+from hocsearch.scan.annotations import read_annotations
+from hocsearch.scan.storage import load_scan
+from hocsearch.search.scene import SceneSearch
+from hocsearch.settings import RefineSettings, SearchSettings
+
+
+def run(
+    job: Job, search: SearchSettings, refine: RefineSettings, device: str, own_pool: Path | None
+) -> None:
+    manifest, scan = read_json(job.inputs[0]), load_scan(job.inputs[1])
+    only = None
+    if own_pool:
+        only = sorted({item.model for item in read_annotations(own_pool).get(scan.name, [])})
+    embeddings = read_json(job.inputs[3]) if job.inputs[3:] else {}
+    result, seconds = SceneSearch(manifest, scan, search, refine, only, embeddings).run(
+        read_targets(job.inputs[2]), device, job.threads
+    )
+    result.write(job.outputs[0])
+    write_json(job.outputs[1], seconds)
+    placed = sum(item.status == "ok" for item in result.objects)
+    print(
+        f"{scan.name}: placed {placed} of {len(result.objects)} objects "
+        f"({result.views} views, {result.device})",
+        file=sys.stderr,
+    )

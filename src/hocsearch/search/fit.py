@@ -1,0 +1,45 @@
+"""One object: run the configured strategy and refinement."""
+
+from functools import partial
+
+from hocsearch.search import adam, baselines, guided, hoc
+from hocsearch.search.fits import Fits, join
+from hocsearch.search.problem import Problem
+from hocsearch.search.refine import Refiner
+
+
+def fit(problem: Problem) -> Fits:
+    """The winner, then its runners-up."""
+    refiner = Refiner(problem)
+    match problem.search.strategy:
+        case "guided":
+            found = guided.search(problem, refiner)
+        case "hoc":
+            found = hoc.search(problem, partial(_refine_briefly, problem, refiner))
+        case "embedding":  # Its order stands, whatever the objective says.
+            found = problem.evaluate(*baselines.embedding(problem)[:2])
+            return join(_finish(problem, refiner, found.take(slice(1))), found.take(slice(1, None)))
+        case name:
+            found = getattr(baselines, name)(problem)
+    return _finish(problem, refiner, found)
+
+
+def _refine_briefly(problem: Problem, refiner: Refiner, fit: Fits) -> Fits:
+    match problem.refine.method:
+        case "adam":
+            return adam.refine(problem, fit, problem.refine.adam.steps)
+        case "gauss_newton":
+            models, poses, _ = refiner.align(fit.models, fit.poses)
+            return join(fit, Fits(models, poses, problem.objective.losses(models, poses))).best(1)
+    return fit
+
+
+def _finish(problem: Problem, refiner: Refiner, found: Fits) -> Fits:
+    match problem.refine.method:
+        case "gauss_newton":
+            return refiner.finish(found)
+        case "adam":
+            found = join(
+                adam.refine(problem, found.best(1), problem.refine.adam.final_steps), found
+            )
+    return found.best_models(problem.search.alternatives + 1)

@@ -1,0 +1,89 @@
+"""What is expected of a pose where the scan says little.
+
+Unseen dimensions would otherwise collapse onto the scanned part, or grow through walls. Each
+expectation is a residual in standard deviations, and costs little next to a visible misfit.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from hocsearch.objects.types import Target
+from hocsearch.search.library import Pool
+from hocsearch.search.poses import sizes
+
+UNIT_COST = 0.004  # loss for one standard deviation
+ROBUST = 3.0  # standard deviations beyond which the cost grows only linearly
+PROPORTIONS = 0.25  # of the log of an axis's scale, against the other two
+FLOOR, WALL = 0.015, 0.025  # metres
+GIVEN_BOX = 0.07  # of a given box's size, at each face
+RESTING = 0.15  # metres above the floor within which any object is taken to stand on it
+LEGS = 0.8  # the same for furniture whose legs are often not scanned
+STANDING = {"bed", "bench", "chair", "desk", "night stand", "sofa", "stool", "table", "toilet"}
+AGAINST = 0.25  # metres from a wall within which furniture has its back to it
+BACKWARDS = 0.015  # loss for turning a wholly plain side to the room and a modelled one to the wall
+SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+
+
+class Prior:
+    def __init__(self, pool: Pool, target: Target, points: np.ndarray) -> None:
+        self._pool, self._target = pool, target
+        bottom = np.quantile(points[:, 2], 0.005)
+        if target.box_is_given:
+            bottom = min(
+                bottom, target.box.corners[:, 2].min() - 2 * GIVEN_BOX * target.box.size[2]
+            )
+        reach = LEGS if target.category in STANDING else RESTING
+        stands = target.floor is not None and bottom < target.floor + reach
+        self.floor = target.floor if stands else None  # what the object stands on
+        gaps = (points[:, :2] @ target.walls[:, :2].T + target.walls[:, 2]).min(axis=0)
+        self._backing = target.walls[(gaps < AGAINST) & stands, :2]
+        self._plainness = cache(self._measure_plainness)
+
+    def residuals(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, K)
+        target, linear, center = self._target, poses[:, :3, :3], poses[:, :3, 3]
+        stretch = np.log(sizes(poses) / self._pool.proportions[models])
+        parts = [(stretch - stretch.mean(axis=1, keepdims=True)) / PROPORTIONS]
+        if self.floor is not None:
+            parts.append((center[:, 2:] - linear[:, 2, 2:] / 2 - self.floor) / FLOOR)
+        # A model lies between its box and the ellipse in it: the first must reach, the second fit.
+        walls = target.walls
+        inner = np.linalg.norm(walls[:, :2] @ linear[:, :2, :2], axis=2) / 2
+        parts.append(np.minimum(center[:, :2] @ walls[:, :2].T + walls[:, 2] - inner, 0) / WALL)
+        if target.box_is_given:
+            box = target.box
+            spans, offset = box.rotation.T @ linear, box.local(center)
+            outer, inner = np.abs(spans).sum(axis=2) / 2, np.linalg.norm(spans, axis=2) / 2
+            for side in (-1, 1):
+                room = box.size / 2 - side * offset
+                parts.append((room - np.clip(room, inner, outer)) / (GIVEN_BOX * box.size))
+        return np.hstack(parts)
+
+    def weights(self, residuals: np.ndarray) -> np.ndarray:
+        """The reweighting under which least squares minimises `losses`."""
+        return 2 * UNIT_COST / np.maximum(np.abs(residuals) / ROBUST, 1)
+
+    def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
+        size = np.abs(self.residuals(models, poses))
+        held = np.minimum(size, ROBUST)
+        return UNIT_COST * (held * (2 * size - held)).sum(axis=1)
+
+    def facing_losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
+        """A cabinet looks much the same both ways round, but its plain side is its back."""
+        if not len(self._backing):
+            return np.zeros(len(models))
+        plain = np.array([self._plainness(model) for model in models.tolist()])
+        axes = poses[:, :2, :2] / sizes(poses)[:, None, :2]
+        to_room = np.maximum(self._backing @ axes @ SIDES.T, 0) ** 2  # (N, walls, sides)
+        exposed = np.einsum("nws,ns->nw", to_room, plain - np.roll(plain, 2, axis=1))
+        return BACKWARDS * exposed.min(axis=1)
+
+    def _measure_plainness(self, model: int) -> np.ndarray:  # (4,) from 0 to 1
+        """How much of each side of the model's box is covered by surface."""
+        samples = self._pool.samples(model)
+        plain = []
+        for axis, sign in ((0, 1), (1, 1), (0, -1), (1, -1)):
+            outermost = samples[sign * samples[:, axis] > 0.485][:, [1 - axis, 2]]
+            cells = np.minimum((outermost + 0.5) * 8, 7).astype(int) @ [8, 1]
+            plain.append(len(np.unique(cells)) / 64)
+        return np.array(plain)

@@ -1,0 +1,116 @@
+"""All of a scan's objects. Each one's result is remembered in the store."""
+
+import hashlib
+import time
+import traceback
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, astuple, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hocsearch import store
+from hocsearch.alignments import Alignment, Alternative, SceneAlignments, parse_alignment
+from hocsearch.errors import InputError
+from hocsearch.files import read_json, write_json
+from hocsearch.kernels.device import open_device
+from hocsearch.objects.types import SceneTargets, Target
+from hocsearch.objects.views import observe
+from hocsearch.scan.types import Scan
+from hocsearch.search.fit import fit
+from hocsearch.search.library import Library
+from hocsearch.search.problem import Problem
+from hocsearch.settings import RefineSettings, SearchSettings
+
+CODE = ("geometry", "kernels", "tree", "objects", "search", "alignments.py")
+
+
+@dataclass
+class SceneSearch:
+    manifest: dict[str, Any]
+    scan: Scan
+    search: SearchSettings
+    refine: RefineSettings
+    only: Sequence[str] | None  # names of the models that may be chosen; None for all
+    embeddings: dict[str, Any]  # per object, for the strategies that use them
+
+    def run(
+        self, scene: SceneTargets, device: str, threads: int
+    ) -> tuple[SceneAlignments, dict[str, float]]:
+        """The alignments, and the seconds that each took when it was found."""
+        side_by_side = min(threads, max(len(scene.targets), 1))
+        library = Library(self.manifest, open_device(device, threads // side_by_side))
+        with ThreadPoolExecutor(side_by_side) as pool:
+            results = list(pool.map(lambda item: self._remembered(library, item), scene.targets))
+        alignments = SceneAlignments(
+            self.scan.name,
+            [alignment for alignment, _ in results],
+            "virtual" if scene.virtual else "captured",
+            scene.unmatched_labels,
+            scene.notes,
+            library.device.name,
+        )
+        return alignments, {item.id: seconds for item, seconds in results if item.status == "ok"}
+
+    def align(self, library: Library, target: Target) -> Alignment:
+        pool, seen = library.pool(target.category, self.only), observe(self.scan.mesh, target)
+        if not seen.views.mask.any():
+            raise InputError("No frame sees it: other surfaces hide it in every view.")
+        embedding = np.array(self.embeddings[target.id]) if self.embeddings else None
+        problem = Problem(pool, target, seen, self.search, self.refine, embedding)
+        fits = fit(problem)
+        matrices = self.scan.file_from_scan @ fits.poses @ pool.unit_from_file[fits.models]
+        best, *others = (
+            Alternative(pool.names[model], matrix.tolist(), float(loss))
+            for model, matrix, loss in zip(fits.models, matrices, fits.losses, strict=True)
+        )
+        return Alignment(
+            target.id,
+            pool.categories[fits.models[0]],
+            "ok",
+            label=target.label,
+            evaluations=problem.evaluations,
+            alternatives=others,
+            **asdict(best),
+        )
+
+    def _remembered(self, library: Library, target: Target | Alignment) -> tuple[Alignment, float]:
+        if isinstance(target, Alignment):
+            return target, 0.0
+
+        def compute(path: Path) -> None:
+            start = time.perf_counter()
+            write_json(path, [asdict(self.align(library, target)), time.perf_counter() - start])
+
+        key = store.key(
+            self._key,
+            _digest(astuple(replace(target, id=""))),
+            library.entries(target.category),
+            self.embeddings.get(target.id),
+            library.device.name,
+        )
+        try:
+            record, seconds = read_json(store.fetch("objects", f"{key}.json", compute))
+            return replace(parse_alignment(record), id=target.id), seconds
+        except InputError as error:
+            reason = str(error)
+        except (ArithmeticError, LookupError, ValueError) as error:  # It must not cost the others.
+            traceback.print_exc()
+            reason = f"A fault in hocsearch stopped its search: {error!r}. Please report it."
+        return Alignment(target.id, target.category, "failed", reason, target.label), 0.0
+
+    @cached_property
+    def _key(self) -> str:
+        scan = _digest((*self.scan.mesh, self.scan.file_from_scan))
+        settings = self.search.model_dump(), self.refine.model_dump()
+        return store.key(scan, settings, self.only, store.code_hash(*CODE))
+
+
+def _digest(value: Any) -> Any:
+    """Nested tuples with each array replaced by its hash."""
+    if isinstance(value, np.ndarray):
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    return [_digest(part) for part in value] if isinstance(value, tuple) else value
