@@ -44,3 +44,7 @@ class Box:
 
     def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:  # (N,) bool
         return (np.abs(self.local(points)) <= self.size / 2 + margin).all(axis=-1)
+
+    def quarter_turned(self, turns: int) -> "Box":
+        """The same volume, with its axes turned about its own Z."""
+        return Box.from_matrix(self.matrix @ affine(yaw_rotation(turns * np.pi / 2)))

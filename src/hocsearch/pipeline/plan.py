@@ -21,7 +21,7 @@ from hocsearch.scan.layout import ScanFiles, locate
 
 SOURCES = {
     "scans": "ScanNet v2's scans/: apply at https://github.com/ScanNet/ScanNet",
-    "scenes": "a split such as scannetv2_val.txt, from Tasks/Benchmark in ScanNet's repository",
+    "scenes": "A split such as scannetv2_val.txt, from Tasks/Benchmark in ScanNet's repository",
     "library": "ShapeNetCore v2, unpacked: apply at https://shapenet.org",
     "annotations": "Scan2CAD's full_annotations.json: apply at https://github.com/skanti/Scan2CAD",
 }
@@ -167,7 +167,7 @@ class Plan:
         paths["objects.mapping"] = settings.objects.mapping
         gated = SOURCES if run.scans else {}
         missing = [
-            f"{key}: {path}" + (f"\n      for example {gated[key]}" if key in gated else "")
+            f"{key}: {path}" + (f"\n      {gated[key]}" if key in gated else "")
             for key, path in paths.items()
             if isinstance(path, Path) and not path.exists()
         ]
