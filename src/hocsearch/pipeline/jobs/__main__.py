@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import json
 import sys
 import traceback
@@ -15,7 +16,7 @@ from hocsearch.errors import InputError
 from hocsearch.pipeline.jobs import Job
 
 
-class _LogAndShow:
+class _LogAndShow(io.TextIOBase):
     """Messages go to the job's log, and to standard output, apart from Snakemake's own."""
 
     def __init__(self, log: TextIO) -> None:
@@ -26,9 +27,6 @@ class _LogAndShow:
             stream.write(text)
             stream.flush()
         return len(text)
-
-    def flush(self) -> None:
-        pass
 
 
 def main() -> int:
