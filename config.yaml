@@ -86,7 +86,17 @@ presets:
 
 paper_tables: # `snakemake results/paper_tables.json`
   run: demo # whose scans, annotations and library the experiments use
-  iterations: [25, 50, 100, 200, 400, 600, 800, 1000]
+  iterations: [25, 50, 100, 200, 400, 600, 800, 1000] # guided stops at search.iterations
+  most_objects: # of each scene; null takes all, as the paper does
+    annotated: null # Tables 1 to 3 and 5
+    instances: 2 # Table 4, where the paper's refinement takes thousands of steps an object
+
+pytorch3d: # `snakemake --sdm conda results/NAME/pytorch3d.json` checks our objective against it
+  python: null # of an environment built from envs/pytorch3d.yaml, to do without --sdm conda
+  objects: 3 # of the run's first scene
+  candidates: 4 # per object
+  views: 4 # at most; the paper's are 14 of 384 pixels, which take PyTorch3D far longer
+  pixels: 96
 
 # `snakemake --cores 8 results/NAME.json`. docs/workflow.md lists the keys of a run.
 runs:

@@ -22,7 +22,7 @@ cores_per_scene = RUNS.ask(lambda plan: max(1, workflow.cores // len(plan.scenes
 
 
 wildcard_constraints:
-    run=r"[^/]+",
+    run=r"(?!paper_tables\.json$)[^/]+",
     scene=r"[^/]+",
 
 

@@ -51,15 +51,36 @@ class Run(Record):
         return self
 
 
+class MostObjects(Record):
+    annotated: PositiveInt | None
+    instances: PositiveInt | None
+
+
 class PaperTables(Record):
-    run: str
+    run: Name
     iterations: Annotated[list[PositiveInt], Field(min_length=1)]
+    most_objects: MostObjects
+
+
+class PyTorch3D(Record):
+    python: UserPath | None
+    objects: PositiveInt
+    candidates: PositiveInt
+    views: PositiveInt
+    pixels: Annotated[int, Field(ge=16)]
 
 
 class Config(Settings):
     presets: dict[str, dict[str, Any]]
     paper_tables: PaperTables
+    pytorch3d: PyTorch3D
     runs: dict[Name, Run]
+
+    @model_validator(mode="after")
+    def _leaves_the_tables_their_file(self) -> "Config":
+        if "paper_tables" in self.runs:
+            raise ValueError("results/paper_tables.json is taken. Give that run another name.")
+        return self
 
     def settings_with(self, overrides: dict[str, Any], source: str) -> Settings:
         """The file's settings, then the chosen preset's, then `overrides`."""

@@ -29,6 +29,11 @@ MOST_PROBLEMS = 8  # listed in one message
 LONE_SCENE = "scan"  # the folder of a run's only scan, whose own name may be any text
 
 
+def order_of(stage: str, arguments: dict[str, Any], watched: Any) -> str:
+    order = {"arguments": arguments, "watched": store.key(watched), "code": code_of(stage)}
+    return json.dumps(order, sort_keys=True, default=str)
+
+
 class Plan:
     def __init__(self, config: Config, name: str) -> None:
         self.name, self.run = name, config.runs[name]
@@ -99,9 +104,7 @@ class Plan:
         return Path(path).expanduser().absolute()
 
     def order(self, stage: str, scene: str = "") -> str:
-        arguments, watched = self._arguments(stage, scene)
-        order = {"arguments": arguments, "watched": store.key(watched), "code": code_of(stage)}
-        return json.dumps(order, sort_keys=True, default=str)
+        return order_of(stage, *self._arguments(stage, scene))
 
     def _arguments(self, stage: str, scene: str) -> tuple[dict[str, Any], Any]:
         settings, run, files = self._dumped, self.run, self.files.get(scene) if scene else None
@@ -115,12 +118,12 @@ class Plan:
             case "train":
                 return {"settings": settings["training"]}, None
             case "embed" | "embed_objects":
-                return settings["embedding"], self._stats([checkpoint])
+                return settings["embedding"], self.stats([checkpoint])
             case "trees":
                 return settings["tree"], None
             case "scan":
                 path = {"path": self.scenes[scene]}
-                return path | settings["scan"], files and self._stats(files.surface_files)
+                return path | settings["scan"], files and self.stats(files.surface_files)
             case "objects":
                 frames = files.frame_files if files else []
                 truth = self.annotations if source == "annotations" else None
@@ -131,11 +134,11 @@ class Plan:
                     "annotations": truth,
                     "categories": self.categories,
                     "settings": settings["objects"],
-                }, self._stats([*frames, *own])
+                }, self.stats([*frames, *own])
             case "search":
                 truth = self.annotations if run.own_pool else None
                 chosen = {name: settings[name] for name in ("search", "refine", "device")}
-                return chosen | {"own_pool": truth}, self._stats([truth])
+                return chosen | {"own_pool": truth}, self.stats([truth])
             case "picture":
                 return {"library": self.library}, None
             case "report":
@@ -148,14 +151,14 @@ class Plan:
                     "own_pool": run.own_pool,
                     "library_up": self.settings.library.up,
                     "settings": settings["metrics"],
-                }, self._stats([self.annotations])
+                }, self.stats([self.annotations])
         raise ValueError(stage)
 
     @cached_property
     def _dumped(self) -> dict[str, Any]:
         return self.settings.model_dump()
 
-    def _stats(self, paths: Iterable[Path | str | None]) -> list[tuple[str, int, int]]:
+    def stats(self, paths: Iterable[Path | str | None]) -> list[tuple[str, int, int]]:
         """Of those that are the user's files. Generated ones are a rule's output."""
         files = [p for p in paths if isinstance(p, Path) and not p.is_relative_to(self.data)]
         return [(file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]

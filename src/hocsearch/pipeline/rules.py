@@ -10,6 +10,7 @@ from typing import Any
 from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.pipeline.config import Config
+from hocsearch.pipeline.experiments import Experiments
 from hocsearch.pipeline.plan import Plan
 from hocsearch.validation import suggestion, validate
 
@@ -27,6 +28,7 @@ class Runs:
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.planned: dict[str, Plan] = {}
+        self.experiments: dict[str, Experiments] = {}
         with _plainly():
             self.config = validate(Config, config, "config.yaml")
             for name, run in self.config.runs.items():
@@ -47,6 +49,18 @@ class Runs:
             return self.ask(lambda plan: plan.order(stage, wildcards.get("scene", "")))(wildcards)
 
         return answer
+
+    def ask_experiments(self, name: str, question: Callable[[Experiments], Any]) -> Any:
+        with _plainly():
+            if name not in self.experiments:
+                self.experiments[name] = Experiments(self.config, self._plan(name))
+            return question(self.experiments[name])
+
+    def experiment_order(self, stage: str) -> Callable[[Any], str]:
+        return lambda wildcards: self.ask_experiments(
+            wildcards.get("run", self.config.paper_tables.run),
+            lambda own: own.order(stage, wildcards.get("scene", ""), wildcards.get("boxes", "")),
+        )
 
     def _plan(self, name: str) -> Plan:
         if name not in self.config.runs:

@@ -15,6 +15,13 @@ CODE = {
     "search": (*BASE, "tree", "objects", "search", "alignments.py"),
     "picture": (*BASE, "library", "metrics"),
     "report": (*BASE, "library", "scan/annotations.py", "metrics"),
+    "trials": (
+        *(*BASE, "library", "tree", "scan/annotations.py", "objects", "search", "metrics"),
+        *(f"experiments/{name}.py" for name in ("methods", "trials", "grading")),
+    ),
+    "paper_tables": ("experiments",),
+    "pytorch3d_cases": (*BASE, "tree", "objects", "search", "experiments/reference.py"),
+    "pytorch3d": ("experiments/reference.py",),
 }
 
 

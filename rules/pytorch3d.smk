@@ -1,0 +1,55 @@
+# Our objective against the paper's renderer, on the first scene of a run.
+REFERENCE = "results/{run}/pytorch3d/"
+
+
+def first_scene(plan):
+    scene = SCENE.format(run=plan.name, scene=next(iter(plan.scenes)))
+    return [scene + "scan.h5", scene + "objects.h5"]
+
+
+rule pytorch3d_cases:
+    """Choose candidates, and score and time them ourselves."""
+    input:
+        LIBRARY + "trees.json",
+        RUNS.ask(first_scene),
+    output:
+        REFERENCE + "cases.npz",
+        REFERENCE + "ours.json",
+    log:
+        LOGS + "pytorch3d_cases.log",
+    params:
+        order=RUNS.experiment_order("pytorch3d_cases"),
+    shell:
+        JOB
+
+
+rule pytorch3d_objective:
+    """Score and time them with PyTorch3D, in its own environment."""
+    input:
+        script=Path(workflow.basedir).parent / "scripts" / "pytorch3d_objective.py",
+        cases=REFERENCE + "cases.npz",
+    output:
+        REFERENCE + "reference.json",
+    log:
+        LOGS + "pytorch3d_objective.log",
+    conda:
+        "../envs/pytorch3d.yaml"
+    params:
+        python=str(RUNS.config.pytorch3d.python or "python"),
+    shell:
+        "{params.python:q} {input:q} {output:q} 2>&1 | tee {log:q}"
+
+
+rule pytorch3d:
+    """Compare losses, rankings, gradients and times."""
+    input:
+        REFERENCE + "ours.json",
+        REFERENCE + "reference.json",
+    output:
+        "results/{run}/pytorch3d.json",
+    log:
+        LOGS + "pytorch3d.log",
+    params:
+        order=RUNS.experiment_order("pytorch3d"),
+    shell:
+        JOB
