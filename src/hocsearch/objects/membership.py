@@ -17,7 +17,7 @@ from hocsearch.objects.surface import FLOOR_BAND, LEVEL, Surface
 from hocsearch.objects.walls import AROUND, walls_near
 
 MARGIN = 0.03  # metres by which an object may stick out of any box
-ROUGH_MARGIN = 0.08  # and the further share of its size, if the box is only a rough bound
+ROUGH_MARGIN = 0.09  # and the further share of its size, if the box is only a rough bound
 MOSTLY = 0.7  # share of a patch's area
 TRIM = 0.06  # metres from a wall or the floor within which a patch is skirting, a frame or a rug
 PLANE_AREA = 0.3  # square metres from which a patch can be a plane shared with a neighbour
@@ -57,15 +57,20 @@ def _claim(
     held = inside & mostly(inside)
     room, ground = np.zeros((2, len(around)), dtype=bool)
     for wall in walls_near(box, points, normals, areas, ~inside):
-        gap = np.abs(points[:, :2] @ wall[:2] + wall[2])
+        distance = points[:, :2] @ wall[:2] + wall[2]
+        gap = np.abs(distance)
         depth = np.quantile(gap[held], 0.75) if held.any() else np.inf  # A television has little.
         trim = np.clip(depth / 2, TRIM / 4, TRIM)
-        room |= (gap < trim / 2) | mostly(gap < trim)
+        facing = np.abs(normals[:, :2] @ wall[:2]) > 0.7
+        cuts_through = areas[held & (distance < -2 * TRIM)].sum() > areas[held].sum() / 50
+        near = gap < trim / 2
+        room |= mostly(near & facing) if cuts_through else near | mostly(gap < trim)
     if floor is not None:
         level, height = np.abs(normals[:, 2]) > LEVEL, points[:, 2] - floor
         ground = height < 2 * TRIM
         room |= (height < np.where(level, 1, 0.5) * FLOOR_BAND) | mostly(level & (height < TRIM))
-    claimed = held & ~room
+    reach = MARGIN + (0 if oriented else 2 * ROUGH_MARGIN * box.size)
+    claimed = mostly(inside) & box.contains(points, reach) & ~room
     within = box.contains(points, MARGIN) & ~room
     top = box.corners[:, 2].max()
     for shared in np.unique(patch[within & ~claimed & (patch_areas[patch] > PLANE_AREA)]):
@@ -76,24 +81,31 @@ def _claim(
         higher = areas[claimed & (points[:, 2] > end)].sum()
         if filled > FLUSH_AREA * side and abs(end - top) < FLUSH_HEIGHT and higher < filled / 4:
             claimed |= on_it & within  # one of two desks pushed together, or of a row of cabinets
-    core = (np.abs(box.local(points)) < CORE * box.size / 2)[:, :2].all(axis=1)
-    return around[claimed & ~_intruders(_graph(patches, around), claimed, ground, core, areas)]
+    return around[claimed & ~_intruders(patches, around, box, claimed, ground)]
 
 
 def _intruders(
-    graph: coo_array, claimed: np.ndarray, ground: np.ndarray, core: np.ndarray, areas: np.ndarray
+    patches: Patches, nodes: np.ndarray, box: Box, claimed: np.ndarray, ground: np.ndarray
 ) -> np.ndarray:
-    """Pieces that hang on a wall or a neighbour, and keep to the rim of the box."""
+    """Pieces that hang on something outside, and keep to the box's rim or look like a wall."""
+    graph, unit = _graph(patches, nodes), box.local(patches.points[nodes]) / box.size
     a, b = graph.coords
     joined = claimed[a] & claimed[b] & ~(ground[a] & ground[b])
     count, piece = connected_components(
         coo_array((graph.data[joined], (a[joined], b[joined])), shape=graph.shape), directed=False
     )
+
+    def area(part: np.ndarray) -> np.ndarray:
+        return np.bincount(piece, patches.areas[nodes] * (part & claimed), count)
+
     border = (claimed[a] != claimed[b]) & ~ground[a] & ~ground[b]
     hanging = np.bincount(piece[np.where(claimed[a], a, b)[border]], minlength=count) > 0
-    central, whole = (np.bincount(piece, areas * part, count) for part in (core & claimed, claimed))
-    at_rim = hanging & (central < CENTRAL * whole)
-    return (at_rim & (whole < 2 * whole[~at_rim].sum()))[piece]  # unless little else is there
+    whole = area(claimed)
+    at_rim = area((np.abs(unit[:, :2]) < CORE / 2).all(axis=1)) < CENTRAL * whole
+    sheer = area(np.abs(patches.normals[nodes, 2]) > 0.5) < whole / 10
+    tall = (area(unit[:, 2] < 0) > 0) & (area(unit[:, 2] > 0.3) > 0)
+    foreign = hanging & (at_rim | (sheer & tall))
+    return (foreign & (whole < 2 * whole[~foreign].sum()))[piece]  # unless little else is there
 
 
 def _settle(patches: Patches, claims: list[np.ndarray], boxes: Sequence[Box]) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.kernels.device import Device
-from hocsearch.kernels.packing import ModelArrays, unpack_points
+from hocsearch.kernels.packing import GRID, ModelArrays, unpack_points
 from hocsearch.library.shards import open_shard
 from hocsearch.tree.nodes import NONE, Tree, branch
 from hocsearch.tree.storage import read_tree
@@ -44,10 +44,18 @@ class Pool:
         models = models[models != NONE]
         return np.sort(models[np.sort(np.unique(models, return_index=True)[1])[:count]])
 
-    def samples(self, model: int) -> np.ndarray:  # (N, 3) in the unit box
+    def samples(self, model: int) -> np.ndarray:  # (MODEL_POINTS, 3) in the unit box
+        shard, row = self._locate(model)
+        return unpack_points(shard.points[row])
+
+    def occupancy(self, model: int) -> np.ndarray:  # (GRID, GRID, GRID) 0 or 1
+        shard, row = self._locate(model)
+        return np.unpackbits(shard.occupancy[row].view(np.uint8)).reshape(GRID, GRID, GRID)
+
+    def _locate(self, model: int) -> tuple[ModelArrays, int]:
         for shard in self.shards:
             if model < len(shard.points):
-                return unpack_points(shard.points[model])
+                return shard, model
             model -= len(shard.points)
         raise IndexError(model)
 

@@ -13,7 +13,7 @@ from hocsearch.search.library import Pool
 from hocsearch.search.poses import sizes
 
 UNIT_COST = 0.004  # loss for one standard deviation
-ROBUST = 3.0  # standard deviations beyond which the cost grows only linearly
+ROBUST = 4.0  # standard deviations beyond which the cost levels off (Cauchy's loss)
 PROPORTIONS = 0.25  # of the log of an axis's scale, against the other two
 FLOOR, WALL = 0.015, 0.025  # metres
 GIVEN_BOX = 0.07  # of a given box's size, at each face
@@ -22,6 +22,9 @@ LEGS = 0.8  # the same for furniture whose legs are often not scanned
 STANDING = {"bed", "bench", "chair", "desk", "night stand", "sofa", "stool", "table", "toilet"}
 AGAINST = 0.25  # metres from a wall within which furniture has its back to it
 BACKWARDS = 0.015  # loss for turning a wholly plain side to the room and a modelled one to the wall
+UNCOVERED, UNSCANNED = 0.05, 0.2  # of its size, by which a side may fall short of or pass the points
+STRAYS = 0.005  # share of the points that may lie beyond any side
+BEARINGS = np.radians(np.arange(0, 360, 3))
 SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 
 
@@ -38,6 +41,10 @@ class Prior:
         self.floor = target.floor if stands else None  # what the object stands on
         gaps = (points[:, :2] @ target.walls[:, :2].T + target.walls[:, 2]).min(axis=0)
         self._backing = target.walls[(gaps < AGAINST) & stands, :2]
+        self._center = points.mean(axis=0)
+        flat = (points[::4] - self._center)[:, :2] @ [np.cos(BEARINGS), np.sin(BEARINGS)]
+        self._extents = np.quantile(flat, 1 - STRAYS, axis=0)
+        self._top = np.quantile(points[:, 2], 1 - STRAYS)
         self._plainness = cache(self._measure_plainness)
 
     def residuals(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, K)
@@ -46,6 +53,14 @@ class Prior:
         parts = [(stretch - stretch.mean(axis=1, keepdims=True)) / PROPORTIONS]
         if self.floor is not None:
             parts.append((center[:, 2:] - linear[:, 2, 2:] / 2 - self.floor) / FLOOR)
+        size = sizes(poses)
+        outward = (linear[:, :2, :2] / size[:, None, :2] @ SIDES.T).mT  # (N, sides, 2)
+        bearings = np.arctan2(outward[..., 1], outward[..., 0])
+        scanned = np.interp(bearings, BEARINGS, self._extents, period=2 * np.pi)
+        scanned += (outward @ (self._center - center)[:, :2, None])[..., 0]
+        lengths = size[:, [0, 1, 0, 1, 2]]
+        spare = (lengths / 2 - np.hstack([scanned, self._top - center[:, 2:]])) / (lengths + 0.1)
+        parts.append(spare / np.where(spare < 0, UNCOVERED, UNSCANNED))
         # A model lies between its box and the ellipse in it: the first must reach, the second fit.
         walls = target.walls
         inner = np.linalg.norm(walls[:, :2] @ linear[:, :2, :2], axis=2) / 2
@@ -61,12 +76,11 @@ class Prior:
 
     def weights(self, residuals: np.ndarray) -> np.ndarray:
         """The reweighting under which least squares minimises `losses`."""
-        return 2 * UNIT_COST / np.maximum(np.abs(residuals) / ROBUST, 1)
+        return 2 * UNIT_COST / (1 + (residuals / ROBUST) ** 2)
 
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        size = np.abs(self.residuals(models, poses))
-        held = np.minimum(size, ROBUST)
-        return UNIT_COST * (held * (2 * size - held)).sum(axis=1)
+        squares = (self.residuals(models, poses) / ROBUST) ** 2
+        return UNIT_COST * ROBUST**2 * np.log1p(squares).sum(axis=1)
 
     def facing_losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
         """A cabinet looks much the same both ways round, but its plain side is its back."""
@@ -80,10 +94,6 @@ class Prior:
 
     def _measure_plainness(self, model: int) -> np.ndarray:  # (4,) from 0 to 1
         """How much of each side of the model's box is covered by surface."""
-        samples = self._pool.samples(model)
-        plain = []
-        for axis, sign in ((0, 1), (1, 1), (0, -1), (1, -1)):
-            outermost = samples[sign * samples[:, axis] > 0.485][:, [1 - axis, 2]]
-            cells = np.minimum((outermost + 0.5) * 8, 7).astype(int) @ [8, 1]
-            plain.append(len(np.unique(cells)) / 64)
-        return np.array(plain)
+        outermost = self._pool.occupancy(model)
+        sides = outermost[-1], outermost[:, -1], outermost[0], outermost[:, 0]
+        return np.array([np.count_nonzero(side) / side.size for side in sides])
