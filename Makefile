@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test gpu-check
 
 demo: .venv/.base
 	$(BIN)/snakemake --cores $(CORES) results/demo.json
@@ -14,6 +14,9 @@ test: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+gpu-check: .venv/.cuda
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/gpu_check.py
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -21,6 +24,10 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --editable .
 	touch $@
 
+.venv/.cuda: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[cuda]"
+	touch $@ .venv/.base
+
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable ".[dev]"
-	touch $@ .venv/.base
+	touch $@ .venv/.base .venv/.cuda

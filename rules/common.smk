@@ -1,5 +1,6 @@
 import sys
 
+from hocsearch.pipeline.gpu import GpuShares
 from hocsearch.pipeline.rules import Runs
 
 RUNS = Runs(config)
@@ -18,7 +19,9 @@ JOB = (
 generated_data = RUNS.ask(
     lambda plan: [f"results/{plan.name}/data"] if plan.run.generate else []
 )
-cores_per_scene = RUNS.ask(lambda plan: max(1, workflow.cores // len(plan.scenes)))
+
+GPU = GpuShares(workflow)
+cores_per_scene = RUNS.ask(lambda plan: max(1, workflow.cores // GPU.scenes_at_once(plan)))
 
 
 wildcard_constraints:

@@ -54,6 +54,9 @@ rule train:
     log:
         LOGS + "train.log",
     threads: workflow.cores
+    resources:
+        gpu=RUNS.ask(GPU.cards),
+        gpu_mb=RUNS.ask(GPU.whole),
     params:
         order=RUNS.order("train"),
     shell:

@@ -55,6 +55,9 @@ rule trials:
         TRIAL + "trials.json",
     log:
         TRIAL_LOGS + "trials.log",
+    resources:  # All of the card, since the trials are timed.
+        gpu=RUNS.ask(GPU.cards),
+        gpu_mb=RUNS.ask(GPU.whole),
     params:
         order=RUNS.experiment_order("trials"),
     shell:

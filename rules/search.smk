@@ -26,6 +26,9 @@ rule search:
     log:
         LOGS + "search/{scene}.log",
     threads: cores_per_scene
+    resources:
+        gpu=RUNS.ask(GPU.cards),
+        gpu_mb=RUNS.ask(GPU.for_search),
     params:
         order=RUNS.order("search"),
     shell:

@@ -28,6 +28,7 @@ SMALL = {
     "decoder_width": 32,
     "learning_rate": 2e-2,
     "seed": 0,
+    "device": "cpu",
     "threads": 1,
 }
 

@@ -1,17 +1,21 @@
 """Where kernels run. Everything above this module works the same on any device."""
 
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
 
+from hocsearch.cuda.probe import find_card
+from hocsearch.errors import InputError
 from hocsearch.kernels import loops
 from hocsearch.kernels.packing import ModelArrays
 
 
 class Device(Protocol):
     name: str
+    callers: int  # threads that it takes to keep it busy
 
     def hold(self, value: Any) -> Any:
         """Keep an array, or a named tuple of them, where the kernels can read it."""
@@ -33,6 +37,7 @@ class Device(Protocol):
 
 class Cpu:
     name = "cpu"
+    callers = 1
 
     def __init__(self, threads: int = 1) -> None:
         self._threads = threads
@@ -83,4 +88,25 @@ class Cpu:
 
 
 def open_device(name: str, threads: int) -> Device:
-    return Cpu(threads)
+    """`name` is cpu, cuda or auto. `threads` is how many the CPU gives each call."""
+    card = None if name == "cpu" else find_card()
+    if card is None:
+        if name == "cuda":
+            raise InputError(
+                "device is cuda, but no NVIDIA GPU answers here. "
+                "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or set device to auto or cpu."
+            )
+        return Cpu(threads)
+    if card.obstacle:
+        if name == "cuda":
+            raise InputError(f"Cannot use the {card.name}: {card.obstacle}, or set device to cpu.")
+        print(f"Not using the {card.name}: {card.obstacle}.", file=sys.stderr)
+        return Cpu(threads)
+
+    from hocsearch.cuda.device import Cuda
+    from hocsearch.cuda.parity import require_agreement
+
+    gpu = Cuda()
+    if name == "auto":
+        require_agreement(gpu, Cpu())
+    return gpu

@@ -116,7 +116,7 @@ class Plan:
                 chosen = {"folder": self.library, "categories": run.categories}
                 return chosen | settings["library"], [fingerprint(self.models), str(store.root())]
             case "train":
-                return {"settings": settings["training"]}, None
+                return {"settings": settings["training"], "device": settings["device"]}, None
             case "embed" | "embed_objects":
                 return settings["embedding"], self.stats([checkpoint])
             case "trees":

@@ -12,11 +12,11 @@ CODE = {
     "scan": (*BASE, "scan"),
     "objects": (*BASE, "library/categories.py", "scan", "scan/labels.yaml", "objects"),
     "embed_objects": (*BASE, "shapegf", "shapegf/encoder.pt", "objects", "search/poses.py"),
-    "search": (*BASE, "tree", "objects", "search", "alignments.py"),
+    "search": (*BASE, "cuda", "tree", "objects", "search", "alignments.py"),
     "picture": (*BASE, "library", "metrics"),
     "report": (*BASE, "library", "scan/annotations.py", "metrics"),
     "trials": (
-        *(*BASE, "library", "tree", "scan/annotations.py", "objects", "search", "metrics"),
+        *(*BASE, "cuda", "library", "tree", "scan/annotations.py", "objects", "search", "metrics"),
         *(f"experiments/{name}.py" for name in ("methods", "trials", "grading")),
     ),
     "paper_tables": ("experiments",),

@@ -25,7 +25,7 @@ from hocsearch.search.library import Library
 from hocsearch.search.problem import Problem
 from hocsearch.settings import RefineSettings, SearchSettings
 
-CODE = ("geometry", "kernels", "tree", "objects", "search", "alignments.py")
+CODE = ("geometry", "kernels", "cuda", "tree", "objects", "search", "alignments.py")
 
 
 @dataclass
@@ -43,7 +43,7 @@ class SceneSearch:
         """The alignments, and the seconds that each took when it was found."""
         side_by_side = min(threads, max(len(scene.targets), 1))
         library = Library(self.manifest, open_device(device, threads // side_by_side))
-        with ThreadPoolExecutor(side_by_side) as pool:
+        with ThreadPoolExecutor(max(side_by_side, library.device.callers)) as pool:
             results = list(pool.map(lambda item: self._remembered(library, item), scene.targets))
         alignments = SceneAlignments(
             self.scan.name,

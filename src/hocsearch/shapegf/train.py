@@ -39,14 +39,22 @@ def train(
     decoder_width: int,
     learning_rate: float,
     seed: int,
+    device: str,  # cpu, cuda or auto
     threads: int,  # CPU threads; their number changes the rounding, and so the weights
 ) -> tuple[Encoder, ScoreDecoder]:
-    """Train both networks from scratch, on CUDA if there is any, and write the encoder."""
+    """Train both networks from scratch, and write the encoder."""
     if not any(category["models"] for category in manifest["categories"].values()):
         raise InputError(f"{manifest['folder']} has no models to train on. Check the folder.")
     if batch < 2:
         raise InputError(f"Batch normalisation cannot train on a batch of {batch}. Use 2 or more.")
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    elif device == "cuda" and not torch.cuda.is_available():
+        raise InputError(
+            f"device is cuda, but PyTorch {torch.__version__} finds no GPU. Check nvidia-smi and "
+            "that this is a CUDA build of PyTorch, or set device to auto or cpu."
+        )
+    print(f"Training on {device}", file=sys.stderr)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         encoder = Encoder(latent).to(device)
@@ -73,7 +81,7 @@ def train(
         # Maxima over points grow with their number, so take the normalisation statistics afresh
         # on clouds as dense as those that will be embedded.
         dense = batches(manifest, batch, ENCODER_POINTS, rng)
-        update_bn(islice(dense, min(steps, CALIBRATION_BATCHES)), encoder, device)
+        update_bn(islice(dense, min(steps, CALIBRATION_BATCHES)), encoder, torch.device(device))
     save_encoder(output, encoder)
     return encoder.eval(), decoder.eval()
 

@@ -6,5 +6,6 @@ from hocsearch.settings import TrainingSettings
 from hocsearch.shapegf.train import train
 
 
-def run(job: Job, settings: TrainingSettings) -> None:
-    train(read_json(job.inputs[0]), job.outputs[0], threads=job.threads, **settings.model_dump())
+def run(job: Job, settings: TrainingSettings, device: str) -> None:
+    manifest = read_json(job.inputs[0])
+    train(manifest, job.outputs[0], device=device, threads=job.threads, **settings.model_dump())
