@@ -1,7 +1,6 @@
 # The paper's renderer, for scripts/pytorch3d_objective.py. It has no wheel on PyPI.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.9
   - pytorch3d=0.7.4=cpu*

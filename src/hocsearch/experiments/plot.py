@@ -32,8 +32,9 @@ def draw_accuracy(report: dict[str, Any], path: Path) -> None:
         for method, (color, marker, line) in STYLES.items():
             own = [row for row in rows if row["method"] == method]
             x, y = [row[cost] for row in own], [100 * row["top_k"][k] for row in own]
-            size = 14 if method == methods.EXHAUSTIVE else 6
-            axes.plot(x, y, color=color, marker=marker, ls=line, ms=size, alpha=0.85, label=method)
+            # Hollow markers, some larger, stay visible where methods coincide.
+            size = 14 if method in (methods.EXHAUSTIVE, methods.GUIDED) else 7
+            axes.plot(x, y, color=color, marker=marker, ls=line, ms=size, mfc="none", label=method)
         axes.set(xscale="log", xlabel=f"{label} per object", ylim=(-3, 104))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -43,7 +44,7 @@ def draw_accuracy(report: dict[str, Any], path: Path) -> None:
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.suptitle(
         f"{report['run']} ({report['data']} data): {table['objects']} objects in annotated boxes, "
-        f"{table['candidates']:.0f} candidates each, no refinement"
+        f"{table['candidates']:.0f} candidates on average, no refinement"
     )
     with atomic(path) as partial:
         figure.savefig(partial)

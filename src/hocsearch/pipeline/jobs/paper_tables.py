@@ -61,7 +61,11 @@ def run(
 def _notes(records: list[dict[str, Any]], annotated: list[dict[str, Any]]) -> Iterator[str]:
     most = max(row["candidates"] for row in annotated)
     if most <= max(row["budget"] or 0 for row in annotated):
-        yield f"The library is small: a budget of {most} covers every candidate in annotated boxes."
+        yield (
+            f"The library is small: a budget of {most} covers every candidate in annotated boxes. "
+            "Guided search's coarse renders cover them at a fraction of that, which leaves its "
+            "tree and screen little to do. Judge the ablations on a larger library."
+        )
     for boxes, tables in TABLES.items():
         own = [record for record in records if record["boxes"] == boxes]
         if count := sum(record["passed_over"] for record in own):
