@@ -21,7 +21,9 @@ generated_data = RUNS.ask(
 )
 
 GPU = GpuShares(workflow)
-cores_per_scene = RUNS.ask(lambda plan: max(1, workflow.cores // GPU.scenes_at_once(plan)))
+cores_per_scene = RUNS.ask(
+    lambda plan: max(1, workflow.cores // GPU.scenes_at_once(plan))
+)
 
 
 wildcard_constraints:
@@ -32,11 +34,3 @@ wildcard_constraints:
 def object_embeddings(wildcards):
     strategy = RUNS.ask(lambda plan: plan.settings.search.strategy)(wildcards)
     return [SCENE + "embeddings.json"] if strategy in ("embedding", "rerank") else []
-
-
-def report_inputs(plan):
-    plan.check()
-    files = ["alignments.json", "seconds.json", "scene.png"]
-    return expand(LIBRARY + "trees.json", run=plan.name) + expand(
-        SCENE + "{file}", run=plan.name, scene=plan.scenes, file=files
-    )
