@@ -41,7 +41,7 @@ def page(report: dict[str, Any], plot: str) -> str:
             continue
         parts.append(
             f"{table['objects']} objects with {table['candidates']:.0f} candidates (models times "
-            f"yaws) on average. Rendering the scan adds {table['view_seconds']:.2f} s to every time."
+            f"yaws) on average. Rendering the scan adds {table['view_seconds']:.2f} s to each time."
         )
         parts.append(_per_category(table) if number == "5" else _per_method(table))
     return "\n\n".join(parts) + "\n"

@@ -35,7 +35,9 @@ def draw_accuracy(report: dict[str, Any], path: Path) -> None:
             # Hollow markers, some larger, stay visible where methods coincide.
             size = 14 if method in (methods.EXHAUSTIVE, methods.GUIDED) else 7
             axes.plot(x, y, color=color, marker=marker, ls=line, ms=size, mfc="none", label=method)
+        costs = [row[cost] for row in rows]
         axes.set(xscale="log", xlabel=f"{label} per object", ylim=(-3, 104))
+        axes.set_xlim(min(costs) / 2, max(costs) * 2)  # wide enough for two labelled ticks
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())

@@ -78,4 +78,4 @@ def _notes(records: list[dict[str, Any]], annotated: list[dict[str, Any]]) -> It
     if missing := {(row["scene"], row["id"]) for row in annotated if not row["chamfer"]}:
         yield f"Chamfer distances leave out {len(missing)} objects whose annotated model is absent."
     if virtual := {record["scene"] for record in records if record["virtual_views"]}:
-        yield f"{len(virtual)} scenes were seen through virtual cameras."
+        yield f"Virtual cameras stood in for captured frames in {len(virtual)} of the scenes."
