@@ -50,7 +50,7 @@ refine:
   adam:
     steps: 150 # on each new best candidate
     final_steps: 800
-    learning_rate: 0.002 # metres or radians a step; the paper does not give it
+    learning_rate: 0.005 # metres or radians a step; the paper does not give it
 
 metrics:
   translation: 0.2 # metres

@@ -16,7 +16,7 @@ rule picture:
 rule report:
     """A run's figures."""
     input:
-        RUNS.ask(report_inputs),
+        RUNS.ask(RUNS.report_inputs),
     output:
         "results/{run}.json",
     log:
@@ -25,3 +25,7 @@ rule report:
         order=RUNS.order("report"),
     shell:
         JOB
+
+
+onerror:
+    RUNS.report_unfinished()

@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,3 +18,31 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the research-use test data is not beside the checkout")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory, private_store):
+    """A folder with one simulated room, its annotations, and a library that holds its furniture."""
+    from hocsearch.generate.dataset import write_dataset
+
+    folder = tmp_path_factory.mktemp("generated")
+    counts = {"chair": 24, "table": 12, "cabinet": 8, "sofa": 6, "trash bin": 1}
+    write_dataset(folder, counts=counts, rooms=1, seed=3, in_library=True, unobserved=0, workers=2)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def room(generated):
+    """That room, loaded: its targets come from its labels, in the order of `truth`."""
+    import harness
+
+    from hocsearch.scan.annotations import read_annotations
+
+    library = harness.open_library(generated / "library")
+    path = generated / "scans" / "scene9000_00"
+    objects = list(harness.labelled_objects([path], library, harness.settings()))
+    truth = read_annotations(generated / "full_annotations.json")[path.name]
+    targets = [target for _, target in objects[: len(truth)]]
+    return SimpleNamespace(
+        path=path, library=library, scan=objects[0][0], targets=targets, truth=truth
+    )

@@ -7,6 +7,7 @@ output. Entries are published by atomic rename and never change, so readers need
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ from platformdirs import user_cache_path
 from hocsearch.files import atomic
 
 PACKAGE = Path(__file__).parent
+IMPORT = re.compile(r"from hocsearch([\w.]*) import (\([^)]*|.*)")
 
 
 def root() -> Path:
@@ -39,6 +41,27 @@ def code_hash(*names: str) -> str:
     paths = [PACKAGE / name for name in names]
     sources = [file for p in paths for file in (sorted(p.rglob("*.py")) if p.is_dir() else [p])]
     return key([file_digest(file) for file in sources])
+
+
+@cache
+def imported_files(module: str) -> frozenset[str]:
+    """A module of this package ("search/scene.py") and all that it imports, however indirectly."""
+    found, pending = set(), [module]
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += _imports(name)
+    return frozenset(found)
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """Reads the import lines as text: parsing every module would slow each start."""
+    paths = []
+    for package, names in IMPORT.findall((PACKAGE / module).read_text(encoding="utf-8")):
+        base = package.replace(".", "/")
+        paths += [f"{base}.py", *(f"{base}/{name}.py" for name in re.findall(r"\w+", names))]
+    return [path[1:] for path in paths if path[0] == "/" and (PACKAGE / path[1:]).is_file()]
 
 
 def entry(kind: str, name: str) -> Path:

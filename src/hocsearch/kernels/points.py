@@ -72,6 +72,16 @@ def _gap_to_node(query: Vector, step: Vector, bounds: np.ndarray, node: int) -> 
 
 
 @shared
+def _after(node: int, top: int, anchor: int) -> tuple[int, int, int]:
+    """The next node under `top`; once there is none, the sibling of `anchor`, which climbs."""
+    while node != top and node & 1:
+        node >>= 1
+    if node != top:
+        return node + 1, top, anchor
+    return anchor ^ 1, anchor ^ 1, anchor >> 1
+
+
+@shared
 def nearest(local: Vector, size: Vector, points: np.ndarray, bounds: np.ndarray) -> Any:
     """Squared distance from a point to the nearest sample of a model of this size, and its index.
 
@@ -88,23 +98,23 @@ def nearest(local: Vector, size: Vector, points: np.ndarray, bounds: np.ndarray)
     best = index + FAR
     node = top = anchor
     while anchor > 0:
-        if anywhere(_gap_to_node(query, step, bounds, node) < best):
-            if node < LEAVES:
+        # Finding a leaf has a loop of its own, so that a GPU's threads search theirs together.
+        while anchor > 0:
+            if not anywhere(_gap_to_node(query, step, bounds, node) < best):
+                node, top, anchor = _after(node, top, anchor)
+            elif node < LEAVES:
                 node = 2 * node
-                continue
-            for k in range(LEAF_POINTS):
-                sample = (node - LEAVES) * LEAF_POINTS + k
+            else:
+                break
+        if anchor > 0:
+            k = 0
+            while k < LEAF_POINTS:  # CUDA's compiler does not unroll a `range`.
+                sample = (node & (LEAVES - 1)) * LEAF_POINTS + k  # plainly not negative
                 offset = minus(query, times(_stored(points, sample, 0), step))
                 squared = dot(offset, offset)
                 index = select(squared < best, np.float32(sample), index)
-                best = lesser(squared, best)
-        while node != top and node & 1:
-            node >>= 1
-        if node != top:
-            node += 1
-        else:
-            node = top = anchor ^ 1
-            anchor >>= 1
+                best, k = lesser(squared, best), k + 1
+            node, top, anchor = _after(node, top, anchor)
     return best, index
 
 

@@ -17,6 +17,7 @@ ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 FAR = np.float32(1e30)
 NEAR = np.float32(0.05)  # metres; nothing closer to a camera is drawn
 SEAM = np.float32(2e-4)  # pixels by which triangles overlap, so that rounding leaves no cracks
+ROUNDING = np.float32(1e-6)  # a little more than float32's relative error
 FLAT = np.float32(1e-6)  # the least slope that an edge is given
 Vector = tuple[Real, Real, Real]
 
@@ -105,11 +106,13 @@ def set_up(a: Vector, b: Vector, c: Vector, left: Real, top: Real) -> Any:
     a = a[0] - left * a[2], a[1] - top * a[2], a[2]
     b = b[0] - left * b[2], b[1] - top * b[2], b[2]
     c = c[0] - left * c[2], c[1] - top * c[2], c[2]
-    normal = cross(minus(b, a), minus(c, a))
+    u, v = minus(b, a), minus(c, a)
+    normal = cross(u, v)
     volume = dot(normal, a)
+    noise = ROUNDING * (abs(u[1] * v[2] * a[0]) + abs(u[2] * v[0] * a[1]) + abs(u[0] * v[1] * a[2]))
     scale = ONE / volume
     return (
-        abs(volume) > ONE / FAR,
+        abs(volume) > noise + ONE / FAR,
         (_edge(a, b, volume), _edge(b, c, volume), _edge(c, a, volume)),
         (normal[0] * scale, normal[1] * scale, normal[2] * scale),
         ONE / greater(lesser(lesser(a[2], b[2]), c[2]), NEAR),

@@ -20,6 +20,7 @@ from hocsearch.settings import ObjectSettings
 from hocsearch.validation import suggestion
 
 LEAST_AREA = 0.002  # square metres of scanned surface that an object needs
+LEAST_SHARE = 0.01  # and the share of its given box's largest side
 THINNEST = 0.02  # metres; the least extent of a box
 STRAYS = 0.002  # share of an instance's surface that may lie beyond each face of its box
 SAMPLES, PROBES = 4096, 64  # points that stand for an object's shape, and for its visibility
@@ -85,11 +86,12 @@ def _target(
 ) -> Target:
     assert request.vertices is not None
     faces = faces_of(surface.mesh, request.vertices)
-    if surface.areas[faces].sum() < LEAST_AREA:
+    side = request.box.size.prod() / request.box.size.min() if request.box else 0.0
+    if surface.areas[faces].sum() < max(LEAST_AREA, LEAST_SHARE * side):
         raise InputError(
             "Too little of it was scanned."
             if request.box is None
-            else "Its box holds no scanned surface besides floor, walls and other objects. "
+            else "Its box holds next to no scanned surface besides floor, walls and other objects. "
             "Check that the box is in metres and in the scan's coordinates."
         )
     own = Mesh(surface.mesh.vertices, surface.mesh.faces[faces])

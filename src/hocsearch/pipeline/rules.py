@@ -1,8 +1,10 @@
 """What the Snakefile asks of the package. Bad input ends the workflow with its message."""
 
 import json
+import math
+import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ from hocsearch.pipeline.config import Config
 from hocsearch.pipeline.experiments import Experiments
 from hocsearch.pipeline.plan import Plan
 from hocsearch.validation import suggestion, validate
+
+RESULTS = ("alignments.json", "seconds.json")  # of a scene's search
 
 
 @contextmanager
@@ -28,6 +32,7 @@ class Runs:
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.planned: dict[str, Plan] = {}
+        self._reported: dict[str, Plan] = {}
         self.experiments: dict[str, Experiments] = {}
         with _plainly():
             self.config = validate(Config, config, "config.yaml")
@@ -50,6 +55,30 @@ class Runs:
 
         return answer
 
+    def report_inputs(self, plan: Plan) -> list[str]:
+        plan.check()
+        self._reported[plan.name] = plan
+        return _results(plan, plan.scenes, (*RESULTS, "scene.png"))
+
+    def report_unfinished(self) -> None:
+        """Snakemake skips a report that lacks a scene. Write it anyway, with that scene as misses."""
+        for name, plan in self._reported.items():
+            inputs = {
+                s: _results(plan, [s], ("scan.h5", "objects.h5", *RESULTS)) for s in plan.scenes
+            }
+            finished = [scene for scene, files in inputs.items() if _up_to_date(files)]
+            if finished and len(finished) < len(plan.scenes):
+                command = [sys.executable, "-m", "hocsearch.pipeline.jobs", "report"]
+                command += [
+                    plan.order("report"),
+                    "--threads",
+                    "1",
+                    "--outputs",
+                    f"results/{name}.json",
+                ]
+                command += ["--log", f"results/{name}/logs/report.log"]
+                subprocess.call([*command, "--inputs", *_results(plan, finished, RESULTS)])
+
     def ask_experiments(self, name: str, question: Callable[[Experiments], Any]) -> Any:
         with _plainly():
             if name not in self.experiments:
@@ -70,6 +99,21 @@ class Runs:
         if name not in self.planned:
             self.planned[name] = Plan(self.config, name)
         return self.planned[name]
+
+
+def _results(plan: Plan, scenes: Iterable[str], files: Iterable[str]) -> list[str]:
+    """The library's manifest, then these files of each scene."""
+    names = [
+        "library/trees.json",
+        *(f"scenes/{scene}/{file}" for scene in scenes for file in files),
+    ]
+    return [f"results/{plan.name}/{name}" for name in names]
+
+
+def _up_to_date(files: list[str]) -> bool:
+    """Whether all exist, and the last is the newest. A job that fails loses its own outputs only."""
+    times = [Path(file).stat().st_mtime_ns if Path(file).exists() else math.inf for file in files]
+    return times[-1] == max(times) < math.inf
 
 
 def _forget_if_pruned(folder: Path) -> None:

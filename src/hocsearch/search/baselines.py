@@ -37,7 +37,8 @@ def rerank(problem: Problem) -> Fits:
 
 def embedding(problem: Problem) -> Fits:
     """The nearest neighbours in embedding space (equation 10); losses are their distances."""
-    return _by_embedding(problem).best_models(problem.search.alternatives + 1)
+    count = min(problem.search.alternatives + 1, problem.search.iterations)
+    return _by_embedding(problem).best_models(count)
 
 
 def _by_embedding(problem: Problem) -> Fits:

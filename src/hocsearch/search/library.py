@@ -45,14 +45,14 @@ class Pool:
         return np.sort(models[np.sort(np.unique(models, return_index=True)[1])[:count]])
 
     def samples(self, model: int) -> np.ndarray:  # (MODEL_POINTS, 3) in the unit box
-        shard, row = self._locate(model)
+        shard, row = self.locate(model)
         return unpack_points(shard.points[row])
 
     def occupancy(self, model: int) -> np.ndarray:  # (GRID, GRID, GRID) 0 or 1
-        shard, row = self._locate(model)
+        shard, row = self.locate(model)
         return np.unpackbits(shard.occupancy[row].view(np.uint8)).reshape(GRID, GRID, GRID)
 
-    def _locate(self, model: int) -> tuple[ModelArrays, int]:
+    def locate(self, model: int) -> tuple[ModelArrays, int]:
         for shard in self.shards:
             if model < len(shard.points):
                 return shard, model

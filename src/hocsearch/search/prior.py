@@ -22,7 +22,10 @@ LEGS = 0.8  # the same for furniture whose legs are often not scanned
 STANDING = {"bed", "bench", "chair", "desk", "night stand", "sofa", "stool", "table", "toilet"}
 AGAINST = 0.25  # metres from a wall within which furniture has its back to it
 BACKWARDS = 0.015  # loss for turning a wholly plain side to the room and a modelled one to the wall
-UNCOVERED, UNSCANNED = 0.05, 0.2  # of its size, by which a side may fall short of or pass the points
+UNCOVERED, UNSCANNED = (
+    0.05,
+    0.2,
+)  # of its size, by which a side may fall short of or pass the points
 STRAYS = 0.005  # share of the points that may lie beyond any side
 BEARINGS = np.radians(np.arange(0, 360, 3))
 SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])

@@ -25,8 +25,6 @@ from hocsearch.search.library import Library
 from hocsearch.search.problem import Problem
 from hocsearch.settings import RefineSettings, SearchSettings
 
-CODE = ("geometry", "kernels", "cuda", "tree", "objects", "search", "alignments.py")
-
 
 @dataclass
 class SceneSearch:
@@ -106,7 +104,8 @@ class SceneSearch:
     def _key(self) -> str:
         scan = _digest((*self.scan.mesh, self.scan.file_from_scan))
         settings = self.search.model_dump(), self.refine.model_dump()
-        return store.key(scan, settings, self.only, store.code_hash(*CODE))
+        code = store.code_hash(*sorted(store.imported_files("search/scene.py")))
+        return store.key(scan, settings, self.only, code)
 
 
 def _digest(value: Any) -> Any:

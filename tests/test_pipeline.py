@@ -1,0 +1,215 @@
+"""The product through its two front doors: `hocsearch run` and `snakemake`."""
+
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import harness
+import numpy as np
+import pytest
+import trimesh
+import yaml
+from PIL import Image
+
+from hocsearch import store
+from hocsearch.alignments import SceneAlignments
+from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.transforms import transform
+from hocsearch.library.read import read_mesh
+from hocsearch.metrics.placed import Placed
+from hocsearch.metrics.pose import SCAN2CAD_LIMITS, benchmark_errors, within
+from hocsearch.pipeline.config import PROJECT, default_config
+from hocsearch.scan.annotations import read_annotations
+
+
+def call(*command, cwd, **environment):
+    return subprocess.run(
+        [sys.executable, "-m", *map(str, command)],
+        cwd=cwd,
+        env=os.environ | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+
+
+def snakemake(folder, config, *arguments):
+    (folder / "own.yaml").write_text(yaml.safe_dump(config))
+    options = "-s", PROJECT / "workflow/Snakefile", "--cores", 2, "--configfile", "own.yaml"
+    return call("snakemake", *arguments, *options, cwd=folder)
+
+
+def planned_rules(folder, config):
+    output = snakemake(folder, config, "results/tiny.json", "--dry-run").stdout
+    return {line[5:-1] for line in output.splitlines() if line.startswith("rule ")}
+
+
+TINY = {"runs": {"tiny": {"generate": {"models": {"sofa": 3, "trash bin": 3}, "rooms": 1}}}}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workflow")
+    result = snakemake(folder, TINY, "results/tiny.json")
+    assert result.returncode == 0, result.stdout
+    return folder
+
+
+def test_a_generated_run_goes_through_every_rule(finished):
+    report = json.loads((finished / "results/tiny.json").read_text())
+    assert report["data"] == "generated" and report["run_time"]["per_object"] > 0
+    assert report["alignment"]["strict"]["instance"]["accuracy"] >= 0.75
+    assert "official" not in report["alignment"]
+    picture = Image.open(finished / "results/tiny/scenes/scene9000_00/scene.png")
+    assert np.asarray(picture).std() > 10
+
+
+@pytest.mark.parametrize(
+    ("change", "rules"),
+    [
+        ({}, set()),
+        ({"metrics": {"scale": 0.3}}, {"report"}),
+        ({"search": {"weights": {"chamfer": 1}}}, {"search", "picture", "report"}),
+        ({"tree": {"branching": 3}}, {"trees", "search", "picture", "report"}),
+    ],
+)
+def test_a_setting_reruns_only_what_depends_on_it(finished, change, rules):
+    assert planned_rules(finished, TINY | change) == rules
+
+
+def test_scannet_val_says_what_it_needs_and_never_substitutes(tmp_path, generated):
+    output = snakemake(tmp_path, {"preset": None}, "results/scannet_val.json").stdout
+    assert "data/scannet/scans" in output and "shapenet.org" in output and "Traceback" not in output
+    assert len(default_config().runs["scannet_val"].categories) == 29
+    shutil.copytree(
+        generated / "scans", tmp_path / "scans", ignore=shutil.ignore_patterns("*.sens")
+    )
+    paths = {
+        "scans": "scans",
+        "scenes": ["scene9000_00", "scene9001_00"],
+        "library": str(generated / "library"),
+        "annotations": str(generated / "full_annotations.json"),
+        "categories": ["chair"],
+    }
+    result = snakemake(tmp_path, {"runs": {"scannet_val": paths}}, "results/scannet_val.json")
+    assert result.returncode and not list(tmp_path.glob("results/*/logs"))
+    assert "neither a .sens" in result.stdout and "scene9001_00 does not exist" in result.stdout
+
+
+def test_own_pools_give_the_official_figure_and_a_broken_scene_counts_as_misses(
+    tmp_path, generated
+):
+    shutil.copytree(generated / "scans", tmp_path / "scans")
+    (tmp_path / "scans/broken").mkdir()
+    (tmp_path / "scans/broken/broken_vh_clean_2.ply").write_text("not a mesh")
+    (scene,) = json.loads((generated / "full_annotations.json").read_text())
+    (tmp_path / "truth.json").write_text(json.dumps([scene, scene | {"id_scan": "broken"}]))
+    run = {"scans": "scans", "library": str(generated / "library"), "annotations": "truth.json"}
+    run |= {
+        "objects": "annotations",
+        "own_pool": True,
+        "settings": {"search": {"strategy": "rerank"}},
+    }
+    result = snakemake(tmp_path, {"runs": {"pool": run}}, "results/pool.json")
+    assert result.returncode and "broken_vh_clean_2.ply" in result.stdout
+    report = json.loads((tmp_path / "results/pool.json").read_text())
+    assert report["failed_scenes"] == ["broken"]
+    assert 0.35 < report["alignment"]["official"]["instance"]["accuracy"] <= 0.5
+
+
+def test_results_are_the_same_for_any_number_of_cores_and_any_store(tmp_path, generated, room):
+    entries = [
+        {"id": i, "category": t.category, "center": list(t.box.center), "size": [1.2, 1.2, 1.2]}
+        for i, t in enumerate(room.truth)
+        if t.category == "trash bin"
+    ]
+    entries.append({"id": "<b>", "category": "spaceship", "center": [0, 0, 0], "size": [1, 1, 1]})
+    (tmp_path / "my boxes.json").write_text(json.dumps({"objects": entries}))
+    command = "hocsearch", "run", room.path, "--library", generated / "library"
+    command += "--objects", "my boxes.json"
+    for cores, out in ((1, "one"), (4, "it's {four}")):
+        cache = str(tmp_path / f"store{cores}")
+        result = call(*command, "--out", out, "--cores", cores, cwd=tmp_path, HOCSEARCH_CACHE=cache)
+        assert result.returncode == 0 and "no category for 'spaceship'" in result.stdout
+    first = (tmp_path / "one/alignments.json").read_bytes()
+    assert first == (tmp_path / out / "alignments.json").read_bytes()
+    assert [item["status"] for item in json.loads(first)["objects"]][-2:] == ["ok", "failed"]
+
+    (tmp_path / "store4/shards/notes.txt").write_text("the user's")
+    call("hocsearch", "cache", "--prune", 0, cwd=tmp_path, HOCSEARCH_CACHE=cache)
+    assert [path.name for path in (tmp_path / "store4").glob("*/*")] == ["notes.txt"]
+    again = call(
+        *command, "--out", out, "--set", "search.seed=1", cwd=tmp_path, HOCSEARCH_CACHE=cache
+    )
+    assert again.returncode == 0, again.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--set", "search.iteration=5"], "Did you mean 'iterations'"),
+        (["--set", "search.strategy=best"], "search.strategy"),
+        (["--set", "search.iterations"], "Write it like"),
+        (["--set", "preset=papers"], "Did you mean 'paper'"),
+        (["--set", "embedding.checkpoint=gone.pt"], "gone.pt"),
+        (["--objects", "gone.json"], "gone.json"),
+        (["--library", "gone"], "gone"),
+        (["--out", "busy"], "Another run"),
+    ],
+)
+def test_mistakes_get_a_message(tmp_path, generated, room, arguments, cause):
+    (tmp_path / "busy/work").mkdir(parents=True)
+    with (tmp_path / "busy/work/lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        usual = room.path, "--library", generated / "library", "--out", "out"
+        result = call("hocsearch", "run", *usual, *arguments, cwd=tmp_path)
+    assert result.returncode == 1 and cause in result.stdout and "Traceback" not in result.stdout
+
+
+@pytest.mark.parametrize("repeat", [0, 1])
+def test_scene0470_matches_its_human_annotation_from_axis_aligned_boxes(
+    tmp_path, real_data, repeat
+):
+    sample, library, move = (
+        real_data / "scan2cad-sample",
+        real_data / "shapenet",
+        harness.turn(repeat),
+    )
+    scan = trimesh.load(sample / "scans/scene0470_00/scene0470_00_vh_clean_2.ply", process=False)
+    scan.apply_transform(move).export(tmp_path / "room.ply")
+    truths = read_annotations(sample / "full_annotations.json")["scene0470_00"]
+    entries = []
+    for index, truth in enumerate(truths):
+        vertices = read_mesh(library / truth.model).vertices
+        box = Box.around(transform(move @ truth.scan_from_model, vertices))
+        entries.append(
+            {"id": index, "category": truth.synset, "center": [*box.center], "size": [*box.size]}
+        )
+    (tmp_path / "boxes.json").write_text(json.dumps({"objects": entries}))
+    options = "--library", library, "--objects", "boxes.json", "--out", "out"
+    assert call("hocsearch", "run", "room.ply", *options, cwd=tmp_path).returncode == 0
+    found = SceneAlignments.read(tmp_path / "out/alignments.json").objects
+    for item, truth in zip(found, truths, strict=True):
+        true_box = Box.from_matrix(move @ truth.box.matrix)
+        errors = benchmark_errors(Placed(item, library, "auto").box, true_box, truth.symmetry)
+        assert within(errors, SCAN2CAD_LIMITS), (item.id, errors)
+
+
+def test_a_search_job_loads_neither_torch_nor_open3d():
+    code = "import sys, hocsearch.pipeline.jobs.search; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "hocsearch.search.guided" in loaded and not {"torch", "open3d"} & set(loaded)
+
+
+@pytest.mark.parametrize("stage", ["library", "scan", "objects", "search", "report"])
+def test_a_stages_code_digest_covers_what_python_loads_for_it(stage):
+    code = f"import sys, hocsearch.pipeline.jobs.{stage}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    files = {"/".join(name.split(".")[1:]) + ".py" for name in loaded if name[:10] == "hocsearch."}
+    modules = {file for file in files if (store.PACKAGE / file).exists()}
+    covered = store.imported_files(f"pipeline/jobs/{stage}.py")
+    assert len(modules) > 5 and modules <= covered
+    assert ("search/guided.py" in covered) == (stage == "search")
