@@ -10,18 +10,23 @@ from hocsearch.search.refine import Refiner
 
 def fit(problem: Problem) -> Fits:
     """The winner, then its runners-up."""
-    refiner = Refiner(problem)
+    refiner, count = Refiner(problem), problem.search.alternatives + 1
     match problem.search.strategy:
+        case "guided" if problem.refine.method == "gauss_newton":
+            # Exact evaluations come last of all, once the candidates are refined.
+            found = guided.shortlist(problem, refiner)
+            count = min(count, problem.search.iterations, len(problem.pool.allowed))
+            problem.evaluations = max(problem.evaluations, count)
         case "guided":
-            found = guided.search(problem, refiner)
+            found = guided.confirm(problem, guided.shortlist(problem, refiner))
         case "hoc":
             found = hoc.search(problem, partial(_refine_briefly, problem, refiner))
         case "embedding":  # Its order stands, whatever the objective says.
             found = problem.evaluate(*baselines.embedding(problem)[:2])
-            return join(_finish(problem, refiner, found.take(slice(1))), found.take(slice(1, None)))
+            return join(_finish(problem, refiner, found.take(slice(1)), 1), found.take(slice(1, None)))
         case name:
             found = getattr(baselines, name)(problem)
-    return _finish(problem, refiner, found)
+    return _finish(problem, refiner, found, count)
 
 
 def _refine_briefly(problem: Problem, refiner: Refiner, fit: Fits) -> Fits:
@@ -34,12 +39,12 @@ def _refine_briefly(problem: Problem, refiner: Refiner, fit: Fits) -> Fits:
     return fit
 
 
-def _finish(problem: Problem, refiner: Refiner, found: Fits) -> Fits:
+def _finish(problem: Problem, refiner: Refiner, found: Fits, count: int) -> Fits:
     match problem.refine.method:
         case "gauss_newton":
-            return refiner.finish(found)
+            return refiner.finish(found, count)
         case "adam":
             found = join(
                 adam.refine(problem, found.best(1), problem.refine.adam.final_steps), found
             )
-    return found.best_models(problem.search.alternatives + 1)
+    return found.best_models(count)

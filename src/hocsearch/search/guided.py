@@ -20,8 +20,8 @@ DOUBT = (
 )  # Go on while a coarse loss is within this, or this many deviations, of the best.
 
 
-def search(problem: Problem, refiner: Refiner) -> Fits:
-    """The candidates that were evaluated exactly."""
+def shortlist(problem: Problem, refiner: Refiner) -> Fits:
+    """The likeliest candidates, best first, with approximate losses."""
     settings, budget = problem.search.guided, problem.search.iterations
     refined = problem.refine.method != "none"
     views = problem.guiding_views.thinned(2)
@@ -35,33 +35,33 @@ def search(problem: Problem, refiner: Refiner) -> Fits:
         features = screen.features(allowed, boxes)[np.searchsorted(allowed, models), headings]
     guide = Guide(tree, features, settings.tree, problem.search.seed)
     approximation = refiner.guided if refined else problem.approximation
+    scorer = approximation(GLIMPSE) if settings.coarse else problem.objective
     found = []
-    for count in np.diff(
-        np.linspace(0, budget * (GLIMPSES if settings.coarse else 1), ROUNDS + 1, dtype=int)
-    ):
+    spent = np.linspace(0, budget * (GLIMPSES if settings.coarse else 1), ROUNDS + 1, dtype=int)
+    for count in np.diff(spent):
         if len(leaves := guide.propose(count)):
             chosen = models[leaves], poses[headings[leaves]]
-            if settings.coarse:
-                found.append(Fits(*chosen, approximation(GLIMPSE).losses(*chosen)))
-            else:
-                found.append(problem.evaluate(*chosen))
-            guide.losses[leaves] = found[-1].losses
+            guide.losses[leaves] = scorer.losses(*chosen)
+            found.append(Fits(*chosen, guide.losses[leaves]))
+    glimpsed = join(*found)
     if not settings.coarse:
-        return join(*found)
-    shortlist = join(*found).best(max(int(SHORTLIST * budget), CANDIDATES))
-    shortlist = shortlist._replace(losses=approximation(COARSE).losses(*shortlist[:2])).best(budget)
-    return _confirm(problem, shortlist, CANDIDATES if refined else 0)
+        problem.evaluations = len(glimpsed.models)
+        return glimpsed
+    best = glimpsed.best(max(int(SHORTLIST * budget), CANDIDATES))
+    return best._replace(losses=approximation(COARSE).losses(*best[:2])).best(len(best.models))
 
 
-def _confirm(problem: Problem, shortlist: Fits, least: int) -> Fits:
-    """Evaluate down a list of coarse losses until the rest could not be among the reported."""
-    wanted, exact = problem.search.alternatives + 1, shortlist.take(slice(0))
-    while (done := len(exact.models)) < len(shortlist.models):
-        leaders = exact.best_models(wanted).losses
-        if len(leaders) == wanted and done >= least:
-            errors = exact.losses - shortlist.losses[:done]
-            hope = shortlist.losses[done] + errors.mean() - max(DOUBT[0], DOUBT[1] * errors.std())
-            if hope > leaders[0] or least:
+def confirm(problem: Problem, likely: Fits) -> Fits:
+    """Evaluate down a shortlist exactly, until the rest of it could not win."""
+    if not problem.search.guided.coarse:
+        return likely
+    likely = likely.take(slice(problem.search.iterations))
+    wanted, exact = problem.search.alternatives + 1, likely.take(slice(0))
+    while (done := len(exact.models)) < len(likely.models):
+        if len(np.unique(exact.models)) >= wanted:
+            errors = exact.losses - likely.losses[:done]
+            hope = likely.losses[done] + errors.mean() - max(DOUBT[0], DOUBT[1] * errors.std())
+            if hope > exact.losses.min():
                 break
-        exact = join(exact, problem.evaluate(*shortlist.take(slice(done, done + BATCH))[:2]))
+        exact = join(exact, problem.evaluate(*likely.take(slice(done, done + BATCH))[:2]))
     return exact

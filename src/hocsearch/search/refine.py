@@ -14,17 +14,23 @@ from hocsearch.search.problem import COARSE, FINE, Level, Problem
 
 CANDIDATES = 32
 STEPS = 10  # of Gauss-Newton
-# How many candidates go on to each level, and the probe lengths of their polish there.
-POLISH = ((8, COARSE, [0.04, 0.03]), (3, COARSE, [0.03, 0.02]), (1, FINE, [0.02, 0.012, 0.008]))
+# Each round of polish: candidates, level, probe lengths, and the prior's weight. The prior does its
+# work in choosing among candidates; the last small moves follow the scan.
+POLISH = (
+    (8, COARSE, [0.04, 0.03], 1.0),
+    (3, COARSE, [0.03, 0.02], 1.0),
+    (1, FINE, [0.02, 0.015, 0.01, 0.006], 0.25),
+)
 
 
 class _WithPrior(NamedTuple):
     objective: Objective
     prior: Prior
+    weight: float
 
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
         expected = self.prior.losses(models, poses) + self.prior.facing_losses(models, poses)
-        return self.objective.losses(models, poses) + expected
+        return self.objective.losses(models, poses) + self.weight * expected
 
 
 class Refiner:
@@ -35,29 +41,31 @@ class Refiner:
     def prior(self) -> Prior:
         return Prior(self._problem.pool, self._problem.target, self._problem.seen.points)
 
-    def guided(self, level: Level) -> Objective:
-        return _WithPrior(self._problem.approximation(level), self.prior)
+    def guided(self, level: Level, weight: float = 1.0) -> Objective:
+        return _WithPrior(self._problem.approximation(level), self.prior, weight)
 
-    def align(self, models: np.ndarray, poses: np.ndarray, level: Level = COARSE) -> Fits:
+    def align(self, models: np.ndarray, poses: np.ndarray) -> Fits:
         """Gauss-Newton alone. Losses are approximate, and include the prior."""
         poses = self._gauss_newton.align(models, poses, STEPS, self._upright)
-        return Fits(models, poses, self.guided(level).losses(models, poses))
+        return Fits(models, poses, self.guided(COARSE).losses(models, poses))
 
-    def finish(self, found: Fits) -> Fits:
-        """The best of the candidates and its runners-up, refined, with exact losses."""
-        start, count = found.best(CANDIDATES), self._problem.search.alternatives + 1
+    def finish(self, found: Fits, count: int) -> Fits:
+        """The best of the candidates and up to `count - 1` runners-up, with exact losses."""
+        start = found.best(CANDIDATES)
         fits = self.align(start.models, start.poses)
         # A box that was already right can beat its alignment.
         kept = start._replace(losses=self.guided(COARSE).losses(start.models, start.poses))
         rows = np.arange(len(fits.models))
         fits = join(fits, kept).take(rows + len(rows) * (kept.losses < fits.losses))
         ranked = fits
-        for survivors, level, probes in POLISH:
-            fits = polish(self.guided(level), fits.best(survivors), probes, self._upright)
+        for survivors, level, probes, weight in POLISH:
+            fits = polish(self.guided(level, weight), fits.best(survivors), probes, self._upright)
             ranked = join(fits, ranked) if level == COARSE else ranked
         others = ranked.take(ranked.models != fits.models[0]).best_models(count - 1)
         models, poses, _ = join(fits, others)
-        return Fits(models, poses, self._problem.objective.losses(models, poses))
+        exact = Fits(models, poses, self._problem.objective.losses(models, poses))
+        # One that scores lower than the winner does so by a pose that the prior has ruled out.
+        return exact.take(exact.losses >= exact.losses[0]).best(count)
 
     @cached_property
     def _gauss_newton(self) -> GaussNewton:
