@@ -51,7 +51,9 @@ def open_scan(path, move):
 
 def targets_of(scan, frames, requests, library, chosen):
     mapping = read_mapping(None)
-    return select_targets(scan, frames, requests, library.categories, mapping, chosen.objects).targets
+    return select_targets(
+        scan, frames, requests, library.categories, mapping, chosen.objects
+    ).targets
 
 
 def labelled_objects(paths, library, chosen, repeat=0):
