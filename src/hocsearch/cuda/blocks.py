@@ -4,6 +4,9 @@ Each takes (models, candidates, ..., out) like its namesake in `kernels.loops`, 
 of threads to each work item of each candidate. `candidates` is (N, 4, 4) float32, so that one copy
 uploads it: a pose in three rows, then the model's number. `out` is flat. Sums run in a fixed order
 and atomic operations take only integers, so results do not depend on how threads are scheduled.
+
+Inner loops use `while`, and count in float32 or uint32: Numba's `range`, its negative indices and
+its 64-bit integers would otherwise cost more than the arithmetic.
 """
 
 from collections.abc import Callable
@@ -40,6 +43,20 @@ def kernel(threads: int) -> Callable[[Callable[..., None]], Kernel]:
 
 
 @inlined
+def real(value: int) -> np.float32:
+    return np.float32(np.int32(value))
+
+
+@inlined
+def put(values: Any, row: np.ndarray) -> None:
+    """Copy a tuple into the start of an array."""
+    k = 0
+    while k < len(values):
+        row[k] = values[k]
+        k += 1
+
+
+@inlined
 def this_block(candidates: np.ndarray) -> tuple[np.uint32, np.ndarray, np.uint32]:
     """The block's model, pose and work item."""
     pose = candidates[cuda.blockIdx.x]
@@ -55,11 +72,10 @@ def first_output(values: int) -> int:
 @inlined
 def write_sums(sums: Any, scratch: np.ndarray, out: np.ndarray) -> None:
     """Add up a tuple of values over the block's threads. `scratch` has a row for each thread."""
-    for k in range(len(sums)):
-        scratch[cuda.threadIdx.x, k] = sums[k]
+    put(sums, scratch[cuda.threadIdx.x])
     cuda.syncthreads()
     for k in range(cuda.threadIdx.x, len(sums), len(scratch)):
-        total = ZERO
-        for thread in range(len(scratch)):
-            total += scratch[thread, k]
+        total, thread = ZERO, 0
+        while thread < len(scratch):
+            total, thread = total + scratch[thread, k], thread + 1
         out[first_output(len(sums)) + k] = total

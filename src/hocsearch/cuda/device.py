@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numba import cuda
 from numba.cuda.core import config
-from numba.cuda.cudadrv.driver import CudaAPIError
+from numba.cuda.cudadrv.driver import CudaAPIError, device_to_host, host_to_device
 
 from hocsearch.cuda import points, views
 from hocsearch.cuda.blocks import Kernel
@@ -39,16 +39,19 @@ config.CUDA_LOW_OCCUPANCY_WARNINGS = (
 
 
 class _Queue(threading.local):
-    """One thread's stream, and the buffers that its launches reuse."""
+    """One thread's stream, and the buffers that its launches reuse: freeing stalls every stream."""
 
-    def __init__(self) -> None:
-        self.stream: Any = None
-        self._buffers: dict[str, Any] = {}
+    stream: Any = None
+    flat: Any = ()  # the memory of `candidates`
+    candidates: Any = ()
+    out: Any = ()
 
-    def buffer(self, name: str, length: int, *shape: int) -> Any:
-        if len(self._buffers.get(name, ())) < length:  # Freeing memory stalls every stream.
-            self._buffers[name] = cuda.device_array((max(2 * length, 2**12), *shape), np.float32)
-        return self._buffers[name][:length]
+    def reserve(self, candidates: int, values: int) -> None:
+        if len(self.candidates) < candidates:
+            self.flat = cuda.device_array(16 * max(2 * candidates, 2**10), np.float32)
+            self.candidates = self.flat.reshape(-1, 4, 4)
+        if len(self.out) < values:
+            self.out = cuda.device_array(max(2 * values, 2**16), np.float32)
 
 
 class Cuda:
@@ -130,17 +133,16 @@ class Cuda:
         shape: tuple[int, ...],
     ) -> np.ndarray:
         result = np.empty((len(candidates), *shape), dtype=np.float32)
+        queue = self._queue
         with self._turn() as stream:
-            given = self._queue.buffer("candidates", *candidates.shape)
-            out = self._queue.buffer("out", result.size)
-            given.copy_to_device(candidates, stream=stream)
-            kernel.function[result.shape[:2], kernel.threads, stream](
-                models, given, *arguments, out
-            )
+            queue.reserve(len(candidates), result.size)
+            # Slicing device arrays for their own copy methods would double the cost of a launch.
+            host_to_device(queue.flat, candidates.reshape(-1), candidates.nbytes, stream)
+            launch = kernel.function[result.shape[:2], kernel.threads, stream]
+            launch(models, queue.candidates, *arguments, queue.out)
         with _plain_errors():
             stream.synchronize()
-        with self._turn():
-            out.copy_to_host(result.reshape(-1), stream=stream)
+            device_to_host(result.reshape(-1), queue.out, result.nbytes, stream)
             stream.synchronize()
         return result
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from hocsearch.cuda.blocks import WARP, first_output, inlined, kernel, this_block, write_sums
+from hocsearch.cuda.blocks import WARP, first_output, inlined, kernel, put, this_block, write_sums
 from hocsearch.kernels.loops import PACKET
 from hocsearch.kernels.packing import MODEL_POINTS, ModelArrays
 from hocsearch.kernels.points import (
@@ -32,37 +32,39 @@ def _point(packets: np.ndarray, index: int) -> Vector:
     return packets[packet, 0, k], packets[packet, 1, k], packets[packet, 2, k]
 
 
+@inlined
+def _nearest(models: ModelArrays, model: int, local: Vector, size: Vector) -> Any:
+    samples, bounds = models.points[model], models.bounds[model]
+    if samples.shape[1] == 3 and bounds.shape[1] == 6:  # Always, but now the compiler knows it.
+        return nearest(local, size, samples, bounds)
+    return ZERO, ZERO
+
+
 @kernel(THREADS)
 def distance_sums(
     models: ModelArrays, candidates: np.ndarray, points: np.ndarray, out: np.ndarray
 ) -> None:
     scratch = cuda.shared.array((THREADS, 1), np.float32)
     model, pose, part = this_block(candidates)
-    samples, bounds, packets = models.points[model], models.bounds[model], points[part]
+    packets = points[part]
     axes, size, center = split_pose(pose)
     distances = ZERO
     for index in range(cuda.threadIdx.x, len(packets) * PACKET, THREADS):
         local = along(axes, minus(_point(packets, index), center))
-        distances += np.float32(math.sqrt(nearest(local, size, samples, bounds)[0]))
+        distances += np.float32(math.sqrt(_nearest(models, model, local, size)[0]))
     write_sums((distances,), scratch, out)
 
 
 @inlined
-def _offer(rows: np.ndarray, row: Any, weight: float) -> None:
-    for k in range(ROW):
-        rows[cuda.threadIdx.x, k] = row[k]
-    rows[cuda.threadIdx.x, ROW] = weight
-
-
-@inlined
 def _add_moments(rows: np.ndarray, count: int, is_first: bool, out: np.ndarray) -> None:
-    """Add the weighted outer products of the rows on offer. Each entry has one thread."""
+    """Add the weighted outer products of the threads' rows. Each entry has one thread."""
     cuda.syncthreads()
     for entry in range(cuda.threadIdx.x, MOMENTS, THREADS):
         at, i, j = first_output(MOMENTS) + entry, entry // ROW, entry % ROW
         total = ZERO if is_first else out[at]
-        for k in range(min(count, THREADS)):
-            total += rows[k, ROW] * rows[k, i] * rows[k, j]
+        k = 0
+        while k < min(count, THREADS):
+            total, k = total + rows[k, ROW] * rows[k, i] * rows[k, j], k + 1
         out[at] = total
     cuda.syncthreads()
 
@@ -78,15 +80,16 @@ def surface_moments(
 ) -> None:
     rows = cuda.shared.array((THREADS, WEIGHTED_ROW), np.float32)
     model, pose, part = this_block(candidates)
-    samples, bounds, packets = models.points[model], models.bounds[model], points[part]
+    packets = points[part]
     axes, size, center = split_pose(pose)
     count = len(packets) * PACKET
     for first in range(0, count, THREADS):
         if first + cuda.threadIdx.x < count:
             local = along(axes, minus(_point(packets, first + cuda.threadIdx.x), center))
-            index = np.int32(nearest(local, size, samples, bounds)[1])
-            row = surface_row(local, size, unit_point(samples, index))
-            _offer(rows, row, robust_weight(row[9], core, reach))
+            found = _nearest(models, model, local, size)[1]
+            index = np.int32(found if found > ZERO else ZERO)  # in bounds even for a pose of NaN
+            row = surface_row(local, size, unit_point(models.points[model], index))
+            put((*row, robust_weight(row[9], core, reach)), rows[cuda.threadIdx.x])
         _add_moments(rows, count - first, first == 0, out)
 
 
@@ -110,7 +113,8 @@ def intrusion_moments(
         if first + cuda.threadIdx.x < count:
             unit = unit_point(models.points[model], (first + cuda.threadIdx.x) * every)
             row = intrusion_row(unit, axes, size, apply(cell_from_unit, unit), grid, cell_size)
-            _offer(rows, row, robust_weight(row[9], core, reach) if row[9] > ZERO else ZERO)
+            weight = robust_weight(row[9], core, reach) if row[9] > ZERO else ZERO
+            put((*row, weight), rows[cuda.threadIdx.x])
         _add_moments(rows, count - first, first == 0, out)
 
 

@@ -5,15 +5,18 @@ atomic maximum keeps the nearest surface. Each thread sets up one triangle, whic
 that thread, by a warp or by the whole block, according to its size.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numba import cuda
 
-from hocsearch.cuda.blocks import SIMULATED, WARP, inlined
+from hocsearch.cuda.blocks import SIMULATED, WARP, inlined, put, real
 from hocsearch.kernels.packing import ModelArrays
 from hocsearch.kernels.triangles import (
+    HALF,
     ONE,
+    ZERO,
     Vector,
     apply,
     inverse_depth,
@@ -27,7 +30,8 @@ THREADS = WARPS * WARP
 RECORD = 18  # float32 values that describe a triangle; see `_record`
 # Bytes of z-buffer. With the records it fills the 48 kB that a block may have on any card.
 CANVAS = 640 if SIMULATED else 29_696
-SMALL, LARGE = WARP, 8 * THREADS  # pixels of a triangle's box that a thread, or a warp, takes on
+# Pixels of a triangle's box that one thread, and one warp, take on.
+SMALL, LARGE = np.float32(WARP), np.float32(8 * THREADS)
 LAST_FACE = 2**32 - 1
 
 
@@ -49,7 +53,7 @@ def _project(mesh: Any, face: int) -> Any:
 def in_view(models: ModelArrays, model: int, pixel_from_unit: Any, height: int, width: int) -> Any:
     """The `mesh` that this module's functions take."""
     faces = models.faces[models.face_start[model] : models.face_start[model + 1]]
-    return models.vertices, faces, pixel_from_unit, np.float32(width - 1), np.float32(height - 1)
+    return models.vertices, faces, pixel_from_unit, real(width - 1), real(height - 1)
 
 
 @inlined
@@ -86,7 +90,7 @@ def _record(corners: Any, box: Any, face: int) -> Any:
     """Whether a triangle has any area, and all that `_fill` needs."""
     _, left, top, right, bottom = box
     solid, edges, plane, largest = set_up(corners[0], corners[1], corners[2], left, top)
-    rest = largest, left, top, right - left, bottom, np.float32(face)
+    rest = largest, left, top, right, bottom, real(face)
     return solid, edges[0] + edges[1] + edges[2] + plane + rest
 
 
@@ -94,46 +98,48 @@ def _record(corners: Any, box: Any, face: int) -> Any:
 def _fill(r: Any, band: Any, canvas: np.ndarray, with_faces: bool, member: int, team: int) -> None:
     """One thread's share of a triangle. A team takes a row each, or several where rows are few."""
     edges = (r[0], r[1], r[2]), (r[3], r[4], r[5]), (r[6], r[7], r[8])
-    plane, largest = (r[9], r[10], r[11]), r[12]
-    left, top, face = int(r[13]), int(r[14]), int(r[17])
+    plane, largest, left, top = (r[9], r[10], r[11]), r[12], r[13], r[14]
     band_left, band_top, band_right, band_bottom, pitch = band
     # `extent` is compiled apart and may round a corner differently, so clip on every side.
-    first, last = np.float32(band_left - left), min(r[15], np.float32(band_right - left))
-    row, stop = max(top, band_top), min(int(r[16]), band_bottom) + 1
-    shift = 0
-    while (stop - row) << (shift + 1) <= team:
-        shift += 1
-    across = 1 << shift
-    row, offset, step = row + (member >> shift), member & (across - 1), np.float32(across)
-    while row < stop:
-        y = np.float32(row - top)
+    first, last = band_left - left, min(r[15], band_right) - left
+    y, bottom = max(band_top - top, ZERO), min(r[16], band_bottom) - top
+    origin = (top - band_top) * pitch - first
+    across, down, row = ONE, np.float32(team), real(member)
+    while down * HALF > bottom - y and down > ONE:
+        across, down, row = across + across, down * HALF, row * HALF
+    y, offset = y + math.floor(row), (row - math.floor(row)) * across
+    step, rank = np.uint32(across), LAST_FACE - np.int64(np.int32(r[17]))
+    while y <= bottom:
         low, high = row_span(edges, y, last)
-        x = max(low, first) + np.float32(offset)
-        pixel = np.uint32((row - band_top) * pitch + left - band_left + int(x))
+        x = max(low, first) + offset
+        pixel = np.uint32(origin + y * pitch + x)
         while x <= high:
             bits = np.float32(inverse_depth(plane, largest, x, y)).view(np.int32)
             if with_faces:  # Of two faces at one depth the first wins, as on the CPU.
-                cuda.atomic.max(canvas, pixel, np.int64(bits) << 32 | LAST_FACE - face)
+                cuda.atomic.max(canvas, pixel, np.int64(bits) << 32 | rank)
             else:
                 cuda.atomic.max(canvas, pixel, bits)
-            x, pixel = x + step, np.uint32(pixel + across)
-        row += team >> shift
+            x, pixel = x + across, np.uint32(pixel + step)
+        y += down
 
 
 @inlined
 def draw(
     mesh: Any,
-    band: Any,  # left, top, right, bottom, pitch
+    limits: tuple[int, int, int, int],  # the band's left, top, right and bottom pixel
+    pitch: int,
     canvas: np.ndarray,  # int32, or int64 `with_faces`; cleared first
     with_faces: bool,
     records: np.ndarray,  # (THREADS, RECORD) scratch
 ) -> None:
     """Triangles for warps queue from the front of `records`, those for the block from its back."""
     queued = cuda.shared.array(2, np.int32)  # for warps and for the block, since the band began
-    thread, band_top, band_bottom = cuda.threadIdx.x, np.float32(band[1]), np.float32(band[3])
+    band = real(limits[0]), real(limits[1]), real(limits[2]), real(limits[3]), real(pitch)
     cuda.syncthreads()  # The last band has been read.
-    for pixel in range(thread, (band[3] - band[1] + 1) * band[4], THREADS):
+    thread = pixel = np.int64(cuda.threadIdx.x)
+    while pixel < (limits[3] - limits[1] + 1) * pitch:
         canvas[np.uint32(pixel)] = 0
+        pixel += THREADS
     if thread == 0:
         queued[0] = queued[1] = 0
     cuda.syncthreads()
@@ -141,10 +147,10 @@ def draw(
     for first in range(0, len(mesh[1]), THREADS):
         if first + thread < len(mesh[1]):
             corners, box = _project(mesh, first + thread)
-            rows = min(box[4], band_bottom) - max(box[2], band_top) + ONE
+            rows = min(box[4], band[3]) - max(box[2], band[1]) + ONE
             if box[0] and rows >= ONE:
                 solid, record = _record(corners, box, first + thread)
-                area = int(rows * (record[15] + ONE))
+                area = rows * (box[3] - box[1] + ONE)
                 if solid and area <= SMALL:
                     _fill(record, band, canvas, with_faces, 0, 1)
                 elif solid:
@@ -152,8 +158,7 @@ def draw(
                         slot = cuda.atomic.add(queued, 0, 1) - by_warps
                     else:
                         slot = THREADS - 1 - (cuda.atomic.add(queued, 1, 1) - by_block)
-                    for k in range(RECORD):
-                        records[np.uint32(slot), k] = record[k]
+                    put(record, records[np.uint32(slot)])
         cuda.syncthreads()
         for slot in range(thread // WARP, queued[0] - by_warps, WARPS):
             _fill(records[np.uint32(slot)], band, canvas, with_faces, thread % WARP, WARP)

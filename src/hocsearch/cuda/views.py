@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from hocsearch.cuda.blocks import WARP, inlined, kernel, this_block, write_sums
+from hocsearch.cuda.blocks import WARP, inlined, kernel, real, this_block, write_sums
 from hocsearch.cuda.raster import (
     CANVAS,
     RECORD,
@@ -57,13 +57,15 @@ def view_sums(
     sums = ZERO, ZERO, ZERO, ZERO
     while top <= bottom:
         stop = min(top + rows, bottom + 1)
-        draw(mesh, (left, top, right, stop - 1, pitch), canvas, False, records)
+        draw(mesh, (left, top, right, stop - 1), pitch, canvas, False, records)
         for y in range(top + cuda.threadIdx.x // WARP, stop, WARPS):
-            for x in range(left + cuda.threadIdx.x % WARP, right + 1, WARP):
+            x = left + cuda.threadIdx.x % WARP
+            while x <= right:
                 inverse = inverse_of(canvas[np.uint32((y - top) * pitch + x - left)])
                 if inverse > ZERO:
                     scan, background, sensor = _depths_at(views, view, y, x)
                     sums = _plus(sums, pixel_terms(inverse, scan, background, sensor))
+                x += WARP
         top = stop
     write_sums(sums, records, out)
 
@@ -84,9 +86,10 @@ def view_gradients(
     sums = a = b = c = ZERO, ZERO, ZERO, ZERO
     while top <= bottom:
         stop = min(top + rows, bottom + 1)
-        draw(mesh, (left, top, right, stop - 1, pitch), canvas, True, records)
+        draw(mesh, (left, top, right, stop - 1), pitch, canvas, True, records)
         for y in range(top + cuda.threadIdx.x // WARP, stop, WARPS):
-            for x in range(left + cuda.threadIdx.x % WARP, right + 1, WARP):
+            x = left + cuda.threadIdx.x % WARP
+            while x <= right:
                 value = canvas[np.uint32((y - top) * pitch + x - left)]
                 inverse = inverse_of(value >> 32)
                 if inverse > ZERO:
@@ -94,8 +97,8 @@ def view_gradients(
                     pull, point = pixel_gradient(
                         inverse,
                         slope_of(mesh, value),
-                        np.float32(x),
-                        np.float32(y),
+                        real(x),
+                        real(y),
                         depths,
                         (weights[view, 0], weights[view, 1]),
                     )
@@ -103,5 +106,6 @@ def view_gradients(
                     a = _plus(a, scaled(point, pull[0]) + pull[:1])
                     b = _plus(b, scaled(point, pull[1]) + pull[1:2])
                     c = _plus(c, scaled(point, pull[2]) + pull[2:])
+                x += WARP
         top = stop
     write_sums(sums + a + b + c, records, out)
