@@ -27,11 +27,20 @@ needs_extra = pytest.mark.skipif(not find_spec("numba_cuda"), reason="the cuda e
 SHARED_BYTES = 48 * 1024
 
 
+def shared_array(self, shape, dtype):
+    """The simulator's own has a race, which now and then gives two threads different arrays."""
+    caller = sys._getframe(1)
+    return self._allocations.setdefault((caller.f_code, caller.f_lineno), np.empty(shape, dtype))
+
+
 def simulate():
+    from numba.cuda.simulator.kernelapi import FakeCUDAShared
+
     from hocsearch.cuda import device as cuda_device
     from hocsearch.cuda.models import size_of
 
     sys.setswitchinterval(1e-4)  # The simulator's barriers spin.
+    FakeCUDAShared.array = shared_array
 
     class Cramped(cuda_device.Cuda):
         """Only the first shard fits, and the others' models visit one at a time."""
