@@ -1,6 +1,6 @@
 """The result for one scan, and its file `alignments.json`."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -54,4 +54,4 @@ class SceneAlignments:
 
 def parse_alignment(record: dict[str, Any]) -> Alignment:
     others = [Alternative(**item) for item in record.get("alternatives", [])]
-    return Alignment(**record | {"alternatives": others})
+    return replace(Alignment(**record), alternatives=others)

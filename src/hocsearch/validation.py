@@ -15,7 +15,7 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."
 
 
-class Record(BaseModel, frozen=True, defer_build=True, allow_inf_nan=False):
+class Record(BaseModel, defer_build=True, allow_inf_nan=False):
     """A mapping in which an unknown key is a mistake."""
 
     @model_validator(mode="before")

@@ -147,8 +147,8 @@ def _register_all() -> None:
     _register(operator.neg, 1, lambda builder, a: builder.fneg(a))
     _register(operator.and_, 2, lambda builder, a, b: builder.and_(a, b), "mask")
     _register(abs, 1, _llvm("fabs"))
-    for function in (math.sqrt, math.floor, math.ceil):
-        _register(function, 1, _llvm(function.__name__))
+    for name in ("sqrt", "floor", "ceil"):
+        _register(getattr(math, name), 1, _llvm(name))
     _register(select, 3, lambda builder, *values: builder.select(*values))
     _register(lesser, 2, _choose("<"))
     _register(greater, 2, _choose(">"))

@@ -1,8 +1,8 @@
 """Which of a scan's vertices belong to which object, given only their boxes.
 
 Floor and walls belong to none. A smooth patch belongs to a box that holds most of it, which leaves
-out a table top that passes over a chair. What several boxes claim goes to the object that it is joined
-to, along the surface.
+out a table top that passes over a chair. What several boxes claim goes to the object that it is
+joined to, along the surface.
 """
 
 from collections.abc import Sequence

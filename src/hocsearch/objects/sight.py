@@ -25,8 +25,7 @@ class Obstacles:
     def can_stand(self, places: np.ndarray, ground: float) -> np.ndarray:  # (N, 2) -> (N,) bool
         """Whether there is room for a person, on scanned floor or a few clear steps from it."""
         sole, knee, head = np.maximum((ground + BODY - self._origin[2]) / VOXEL, 0).astype(int)
-        blocked = self._filled[:, :, knee:head].any(axis=2)
-        blocked = _grown(_grown(blocked))
+        blocked = _grown(_grown(self._filled[:, :, knee:head].max(axis=2, initial=False)))
         reached = self._filled[:, :, sole:knee].any(axis=2) & ~blocked
         for _ in range(int(UNSCANNED_FLOOR / VOXEL)):
             reached = _grown(reached) & ~blocked

@@ -21,7 +21,7 @@ class Surface:
         self.mesh = mesh
         self.area_vectors = area_vectors(mesh)
         self.areas = np.linalg.norm(self.area_vectors, axis=1)
-        self._centers = sum(mesh.vertices[corners] / 3 for corners in mesh.faces.T)
+        self._centers = mesh.vertices[mesh.faces.T].mean(axis=0)
         level = np.abs(self.area_vectors[:, 2]) > LEVEL * self.areas
         self._level_centers, self._level_areas = self._centers[level], self.areas[level]
 

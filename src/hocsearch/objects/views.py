@@ -31,8 +31,8 @@ class Views:
     def trusted(self) -> "Views":
         """Without the pixels that say nothing of the object, so that a model may cover them freely.
 
-        Where the sensor measured nothing, the mesh shows whatever lies behind a gap in it. Where the
-        sensor saw something that the mesh lacks, that may be the object or an occluder.
+        Where the sensor measured nothing, the mesh shows whatever lies behind a gap in it. Where
+        it saw something that the mesh lacks, that may be the object or an occluder.
         """
         if self.sensor is None:
             return self

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cache, reduce
-from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
@@ -90,7 +89,7 @@ class Config(Settings):
             raise InputError(
                 f"There is no preset {preset!r}. {suggestion(str(preset), self.presets)}"
             )
-        layers = [own, self.presets.get(preset, {}), overrides]
+        layers = [own, self.presets[preset] if preset else {}, overrides]
         return validate(Settings, reduce(merged, layers), source)
 
 

@@ -61,7 +61,7 @@ class Runs:
         return _results(plan, plan.scenes, (*RESULTS, "scene.png"))
 
     def report_unfinished(self) -> None:
-        """Snakemake skips a report that lacks a scene. Write it anyway, with that scene as misses."""
+        """Snakemake skips a report that lacks a scene. Write it, with that scene as misses."""
         for name, plan in self._reported.items():
             inputs = {
                 s: _results(plan, [s], ("scan.h5", "objects.h5", *RESULTS)) for s in plan.scenes
@@ -111,7 +111,7 @@ def _results(plan: Plan, scenes: Iterable[str], files: Iterable[str]) -> list[st
 
 
 def _up_to_date(files: list[str]) -> bool:
-    """Whether all exist, and the last is the newest. A job that fails loses its own outputs only."""
+    """Whether all exist and the last is the newest. A failed job loses only its own outputs."""
     times = [Path(file).stat().st_mtime_ns if Path(file).exists() else math.inf for file in files]
     return times[-1] == max(times) < math.inf
 

@@ -23,7 +23,9 @@ def fit(problem: Problem) -> Fits:
             found = hoc.search(problem, partial(_refine_briefly, problem, refiner))
         case "embedding":  # Its order stands, whatever the objective says.
             found = problem.evaluate(*baselines.embedding(problem)[:2])
-            return join(_finish(problem, refiner, found.take(slice(1)), 1), found.take(slice(1, None)))
+            return join(
+                _finish(problem, refiner, found.take(slice(1)), 1), found.take(slice(1, None))
+            )
         case name:
             found = getattr(baselines, name)(problem)
     return _finish(problem, refiner, found, count)

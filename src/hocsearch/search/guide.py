@@ -1,8 +1,8 @@
 """Which candidates to render next: the screen's guess, corrected through the HOC-Tree.
 
 A leaf's loss is predicted as a linear function of its screen features, fitted to the losses seen so
-far. What that leaves unexplained is backed up the tree, so a cluster that did better than the screen
-expected promotes its other members. As in the UCB of equation 4, little-visited nodes get a bonus.
+far. What that leaves unexplained is backed up the tree, so a cluster that did better than expected
+promotes its other members. As in the UCB of equation 4, little-visited nodes get a bonus.
 """
 
 import numpy as np

@@ -8,6 +8,7 @@ from hocsearch.objects.types import Target
 from hocsearch.search.fits import every_pair
 from hocsearch.search.guide import first_guess
 from hocsearch.search.poses import SMALLEST, quarter_turned, sizes
+from hocsearch.search.prior import Prior
 from hocsearch.search.problem import GLIMPSE, Problem
 from hocsearch.search.refine import Refiner
 from hocsearch.search.screen import Screen
@@ -23,7 +24,7 @@ DIFFERENT = 0.08  # of the diagonal, by which some corner must differ between tw
 
 def likely_boxes(problem: Problem, screen: Screen, refiner: Refiner) -> np.ndarray:  # (B, 4, 4)
     """Align a spread of models from every heading, and keep the distinct boxes that fit best."""
-    boxes = _first_boxes(problem.target, problem.some_points(2000), refiner.prior.floor)
+    boxes = _first_boxes(problem.target, problem.some_points(2000), refiner.prior)
     poses = quarter_turned(boxes)
     scouts = problem.pool.spread(SCOUTS)
     guess = first_guess(screen.features(scouts, boxes))
@@ -44,19 +45,19 @@ def likely_boxes(problem: Problem, screen: Screen, refiner: Refiner) -> np.ndarr
     return kept[:BOXES]
 
 
-def _first_boxes(target: Target, points: np.ndarray, floor: float | None) -> np.ndarray:
-    given = target.box
-    if target.box_is_given and target.oriented:
+def _first_boxes(target: Target, points: np.ndarray, prior: Prior) -> np.ndarray:
+    given, floor = prior.box, prior.floor
+    if given and target.oriented:
         return np.array([given.matrix, _grounded(Box.around(points, given.yaw, STRAYS), floor)])
     yaws = tightest_box(points).yaw + np.arange(FRAMES) * np.pi / 2 / FRAMES
     boxes = [Box.around(points, yaw, STRAYS) for yaw in yaws]
-    if target.box_is_given:
+    if given:
         boxes += [_filling(given, box) for box in boxes]
     return np.array([_grounded(box, floor) for box in boxes])
 
 
 def _filling(bound: Box, seen: Box) -> Box:
-    """A box like `seen`, grown to fill an axis-aligned bound: the rest may not have been scanned."""
+    """A box like `seen`, grown to fill an axis-aligned bound: the rest may be unscanned."""
     spans = np.abs(seen.rotation)
     # Near 45 degrees the bound fixes only the sum of width and depth, hence the ridge.
     missing = bound.size - spans @ seen.size

@@ -1,6 +1,6 @@
 """The render-and-compare objective (equations 5 to 8 of the paper) for one object.
 
-    L = mean over views of [w_scan E_scan + w_sensor E_sensor + w_silhouette (1 - IoU)] + w_chamfer CD
+    L = mean over views [w_scan E_scan + w_sensor E_sensor + w_silhouette (1 - IoU)] + w_chamfer CD
 
 E is the mean absolute depth error over an image's valid pixels once the candidate has replaced the
 object, and CD the mean distance from the object's points to the model's nearest sample. A virtual
@@ -89,6 +89,7 @@ class RenderAndCompare:
         to_sensor = to_scan if sensor is scan else _empty_slot(sensor, background)
         valid, error = np.stack([to_scan, to_sensor], axis=-1)
         self._pixel_weights = [weights.scan, weights.sensor] / np.maximum(valid, 1) / len(scan)
+        self._held_weights = pool.device.hold(self._pixel_weights.astype(np.float32))
         self._empty_loss = float((self._pixel_weights * error).sum())
         self._views = pool.device.hold(
             ViewArrays(
@@ -110,7 +111,7 @@ class RenderAndCompare:
         As with any hard rasteriser, the derivatives hold every pixel's face fixed, so the
         silhouette term contributes none.
         """
-        sums = self._run("view_gradients", models, poses, (self._pixel_weights.astype("f4"),), 16)
+        sums = self._run("view_gradients", models, poses, (self._held_weights,), 16)
         local = affine(poses[:, :3, :3], poses[:, :3, 3] - self._origin)
         pixel_from_unit = affine(self._pixel_from_local[..., :3], self._pixel_from_local[..., 3])
         pixel_from_unit = pixel_from_unit @ local[:, None]

@@ -4,28 +4,28 @@ Unseen dimensions would otherwise collapse onto the scanned part, or grow throug
 expectation is a residual in standard deviations, and costs little next to a visible misfit.
 """
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from hocsearch.geometry.boxes import Box
 from hocsearch.objects.types import Target
 from hocsearch.search.library import Pool
 from hocsearch.search.poses import sizes
 
-UNIT_COST = 0.004  # loss for one standard deviation
+UNIT_COST = 0.002  # loss for one standard deviation
 ROBUST = 4.0  # standard deviations beyond which the cost levels off (Cauchy's loss)
 PROPORTIONS = 0.25  # of the log of an axis's scale, against the other two
 FLOOR, WALL = 0.015, 0.025  # metres
-GIVEN_BOX = 0.07  # of a given box's size, at each face
+GIVEN_BOX = 0.05  # of a given box's size, at each face
 RESTING = 0.15  # metres above the floor within which any object is taken to stand on it
 LEGS = 0.8  # the same for furniture whose legs are often not scanned
 STANDING = {"bed", "bench", "chair", "desk", "night stand", "sofa", "stool", "table", "toilet"}
 AGAINST = 0.25  # metres from a wall within which furniture has its back to it
 BACKWARDS = 0.015  # loss for turning a wholly plain side to the room and a modelled one to the wall
-UNCOVERED, UNSCANNED = (
-    0.05,
-    0.2,
-)  # of its size, by which a side may fall short of or pass the points
+UNCOVERED = 0.03  # of its size, by which a side may fall short of the object's points
+UNSCANNED = 0.15  # and by which it may pass them
 STRAYS = 0.005  # share of the points that may lie beyond any side
 BEARINGS = np.radians(np.arange(0, 360, 3))
 SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
@@ -37,11 +37,12 @@ class Prior:
         bottom = np.quantile(points[:, 2], 0.005)
         if target.box_is_given:
             bottom = min(
-                bottom, target.box.corners[:, 2].min() - 2 * GIVEN_BOX * target.box.size[2]
+                bottom, target.box.corners[:, 2].min() - 3 * GIVEN_BOX * target.box.size[2]
             )
         reach = LEGS if target.category in STANDING else RESTING
         stands = target.floor is not None and bottom < target.floor + reach
         self.floor = target.floor if stands else None  # what the object stands on
+        self.box = _unpadded(target.box, points, self.floor) if target.box_is_given else None
         gaps = (points[:, :2] @ target.walls[:, :2].T + target.walls[:, 2]).min(axis=0)
         self._backing = target.walls[(gaps < AGAINST) & stands, :2]
         self._center = points.mean(axis=0)
@@ -68,8 +69,7 @@ class Prior:
         walls = target.walls
         inner = np.linalg.norm(walls[:, :2] @ linear[:, :2, :2], axis=2) / 2
         parts.append(np.minimum(center[:, :2] @ walls[:, :2].T + walls[:, 2] - inner, 0) / WALL)
-        if target.box_is_given:
-            box = target.box
+        if box := self.box:
             spans, offset = box.rotation.T @ linear, box.local(center)
             outer, inner = np.abs(spans).sum(axis=2) / 2, np.linalg.norm(spans, axis=2) / 2
             for side in (-1, 1):
@@ -100,3 +100,12 @@ class Prior:
         outermost = self._pool.occupancy(model)
         sides = outermost[-1], outermost[:, -1], outermost[0], outermost[:, 0]
         return np.array([np.count_nonzero(side) / side.size for side in sides])
+
+
+def _unpadded(box: Box, points: np.ndarray, floor: float | None) -> Box:
+    """A box that is too large along every axis is padded. A partial scan falls short on fewer."""
+    low, high = np.quantile(box.local(points), [STRAYS, 1 - STRAYS], axis=0)
+    if floor is not None:
+        low[2] = floor - box.center[2]
+    filled = np.max((high - low) / box.size)
+    return replace(box, size=box.size * np.clip(filled + GIVEN_BOX, 0.5, 1))

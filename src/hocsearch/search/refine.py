@@ -10,16 +10,18 @@ from hocsearch.search.gauss_newton import GaussNewton
 from hocsearch.search.objective import Objective
 from hocsearch.search.polish import polish
 from hocsearch.search.prior import Prior
-from hocsearch.search.problem import COARSE, FINE, Level, Problem
+from hocsearch.search.problem import COARSE, FINE, GLIMPSE, Level, Problem
 
 CANDIDATES = 32
+WITH_BOX, WITHOUT_BOX = 1.5, 1.0  # weights of the prior
 STEPS = 10  # of Gauss-Newton
 # Each round of polish: candidates, level, probe lengths, and the prior's weight. The prior does its
 # work in choosing among candidates; the last small moves follow the scan.
 POLISH = (
-    (8, COARSE, [0.04, 0.03], 1.0),
-    (3, COARSE, [0.03, 0.02], 1.0),
-    (1, FINE, [0.02, 0.015, 0.01, 0.006], 0.25),
+    (24, GLIMPSE, [0.05, 0.035], 1.0),
+    (5, COARSE, [0.03], 1.0),
+    (2, COARSE, [0.03, 0.02], 0.3),
+    (1, FINE, [0.02, 0.015, 0.01, 0.006], 0.15),
 )
 
 
@@ -42,6 +44,8 @@ class Refiner:
         return Prior(self._problem.pool, self._problem.target, self._problem.seen.points)
 
     def guided(self, level: Level, weight: float = 1.0) -> Objective:
+        # With a given box the prior knows more than the scan shows, so it never fades.
+        weight = WITH_BOX if self._problem.target.box_is_given else WITHOUT_BOX * weight
         return _WithPrior(self._problem.approximation(level), self.prior, weight)
 
     def align(self, models: np.ndarray, poses: np.ndarray) -> Fits:
@@ -57,12 +61,11 @@ class Refiner:
         kept = start._replace(losses=self.guided(COARSE).losses(start.models, start.poses))
         rows = np.arange(len(fits.models))
         fits = join(fits, kept).take(rows + len(rows) * (kept.losses < fits.losses))
-        ranked = fits
+        order = fits.best(len(rows))  # Whatever lasts longer comes earlier.
         for survivors, level, probes, weight in POLISH:
             fits = polish(self.guided(level, weight), fits.best(survivors), probes, self._upright)
-            ranked = join(fits, ranked) if level == COARSE else ranked
-        others = ranked.take(ranked.models != fits.models[0]).best_models(count - 1)
-        models, poses, _ = join(fits, others)
+            order = join(fits.best(survivors), order)
+        models, poses, _ = order._replace(losses=np.arange(len(order.models))).best_models(count)
         exact = Fits(models, poses, self._problem.objective.losses(models, poses))
         # One that scores lower than the winner does so by a pose that the prior has ruled out.
         return exact.take(exact.losses >= exact.losses[0]).best(count)

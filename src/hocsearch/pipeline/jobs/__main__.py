@@ -38,7 +38,7 @@ def main() -> int:
     parser.add_argument("--inputs", type=Path, nargs="*")
     parser.add_argument("--outputs", type=Path, nargs="*")
     given = parser.parse_args()
-    with given.log.open("w") as log, redirect_stderr(_LogAndShow(log)):  # type: ignore[type-var]
+    with given.log.open("w") as log, redirect_stderr(_LogAndShow(log)):
         try:
             run = validate_call(importlib.import_module(f"{__package__}.{given.stage}").run)
             run(Job(given.inputs, given.outputs, given.threads), **given.order["arguments"])
