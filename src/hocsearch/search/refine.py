@@ -13,7 +13,7 @@ from hocsearch.search.prior import Prior
 from hocsearch.search.problem import COARSE, FINE, GLIMPSE, Level, Problem
 
 CANDIDATES = 32
-WITH_BOX, WITHOUT_BOX = 1.5, 1.0  # weights of the prior
+WITH_BOX, WITHOUT_BOX = 1.5, 0.4  # weights of the prior
 STEPS = 10  # of Gauss-Newton
 # Each round of polish: candidates, level, probe lengths, and the prior's weight. The prior does its
 # work in choosing among candidates; the last small moves follow the scan.
