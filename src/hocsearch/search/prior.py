@@ -17,6 +17,7 @@ from hocsearch.search.poses import sizes
 UNIT_COST = 0.002  # loss for one standard deviation
 ROBUST = 4.0  # standard deviations beyond which the cost levels off (Cauchy's loss)
 PROPORTIONS = 0.25  # of the log of an axis's scale, against the other two
+MOST_SQUASH, COLLAPSE = 2.5, 0.07  # of one axis against the middle one; of its log beyond that
 FLOOR, WALL = 0.015, 0.025  # metres
 GIVEN_BOX = 0.05  # of a given box's size, at each face
 RESTING = 0.15  # metres above the floor within which any object is taken to stand on it
@@ -26,6 +27,7 @@ AGAINST = 0.25  # metres from a wall within which furniture has its back to it
 BACKWARDS = 0.015  # loss for turning a wholly plain side to the room and a modelled one to the wall
 UNCOVERED = 0.03  # of its size, by which a side may fall short of the object's points
 UNSCANNED = 0.15  # and by which it may pass them
+ROUND = 0.3  # metres past a side from which a camera sees where the object ends
 STRAYS = 0.005  # share of the points that may lie beyond any side
 BEARINGS = np.radians(np.arange(0, 360, 3))
 SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
@@ -46,15 +48,24 @@ class Prior:
         gaps = (points[:, :2] @ target.walls[:, :2].T + target.walls[:, 2]).min(axis=0)
         self._backing = target.walls[(gaps < AGAINST) & stands, :2]
         self._center = points.mean(axis=0)
-        flat = (points[::4] - self._center)[:, :2] @ [np.cos(BEARINGS), np.sin(BEARINGS)]
-        self._extents = np.quantile(flat, 1 - STRAYS, axis=0)
+        eyes = np.linalg.inv(target.cameras.camera_from_scan)[:, :3, 3]
+        scanned, reached = (
+            (places - self._center)[:, :2] @ [np.cos(BEARINGS), np.sin(BEARINGS)]
+            for places in (points[::4], eyes)
+        )
+        self._extents = np.quantile(scanned, 1 - STRAYS, axis=0)
+        # Where no camera got round to a side, the points' end says nothing of the object's.
+        self._ends = np.clip((reached.max(axis=0) - self._extents) / ROUND, 0, 1)
         self._top = np.quantile(points[:, 2], 1 - STRAYS)
         self._plainness = cache(self._measure_plainness)
 
     def residuals(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, K)
+        """The first is the firm limit, which neither levels off nor fades."""
         target, linear, center = self._target, poses[:, :3, :3], poses[:, :3, 3]
         stretch = np.log(sizes(poses) / self._pool.proportions[models])
-        parts = [(stretch - stretch.mean(axis=1, keepdims=True)) / PROPORTIONS]
+        squash = np.median(stretch, axis=1) - stretch.min(axis=1) - np.log(MOST_SQUASH)
+        parts = [np.maximum(squash, 0)[:, None] / COLLAPSE]
+        parts.append((stretch - stretch.mean(axis=1, keepdims=True)) / PROPORTIONS)
         if self.floor is not None:
             parts.append((center[:, 2:] - linear[:, 2, 2:] / 2 - self.floor) / FLOOR)
         size = sizes(poses)
@@ -64,7 +75,9 @@ class Prior:
         scanned += (outward @ (self._center - center)[:, :2, None])[..., 0]
         lengths = size[:, [0, 1, 0, 1, 2]]
         spare = (lengths / 2 - np.hstack([scanned, self._top - center[:, 2:]])) / (lengths + 0.1)
-        parts.append(spare / np.where(spare < 0, UNCOVERED, UNSCANNED))
+        ends = np.ones_like(spare)
+        ends[:, :4] = np.interp(bearings, BEARINGS, self._ends, period=2 * np.pi)
+        parts.append(spare * np.where(spare < 0, 1 / UNCOVERED, ends / UNSCANNED))
         # A model lies between its box and the ellipse in it: the first must reach, the second fit.
         walls = target.walls
         inner = np.linalg.norm(walls[:, :2] @ linear[:, :2, :2], axis=2) / 2
@@ -79,13 +92,16 @@ class Prior:
 
     def weights(self, residuals: np.ndarray) -> np.ndarray:
         """The reweighting under which least squares minimises `losses`."""
-        return 2 * UNIT_COST / (1 + (residuals / ROBUST) ** 2)
+        weights = 2 * UNIT_COST / (1 + (residuals / ROBUST) ** 2)
+        weights[..., 0] = 2 * UNIT_COST
+        return weights
 
-    def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        squares = (self.residuals(models, poses) / ROBUST) ** 2
-        return UNIT_COST * ROBUST**2 * np.log1p(squares).sum(axis=1)
+    def losses(self, models: np.ndarray, poses: np.ndarray, weight: float) -> np.ndarray:
+        squares = self.residuals(models, poses) ** 2
+        soft = UNIT_COST * ROBUST**2 * np.log1p(squares[:, 1:] / ROBUST**2).sum(axis=1)
+        return UNIT_COST * squares[:, 0] + weight * (soft + self._facing_losses(models, poses))
 
-    def facing_losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    def _facing_losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
         """A cabinet looks much the same both ways round, but its plain side is its back."""
         if not len(self._backing):
             return np.zeros(len(models))

@@ -31,8 +31,7 @@ class _WithPrior(NamedTuple):
     weight: float
 
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        expected = self.prior.losses(models, poses) + self.prior.facing_losses(models, poses)
-        return self.objective.losses(models, poses) + self.weight * expected
+        return self.objective.losses(models, poses) + self.prior.losses(models, poses, self.weight)
 
 
 class Refiner:
