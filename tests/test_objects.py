@@ -7,12 +7,12 @@ import pytest
 import trimesh
 
 from hocsearch.errors import InputError
-from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.boxes import Box, tightest_box
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import affine, look_at, transform, upright_from, yaw_rotation
 from hocsearch.objects.membership import assign_vertices
 from hocsearch.objects.requests import from_file, from_labels
-from hocsearch.objects.select import select_targets, tightest_box
+from hocsearch.objects.select import select_targets
 from hocsearch.objects.storage import read_targets, write_targets
 from hocsearch.objects.surface import Surface
 from hocsearch.objects.types import Request

@@ -6,6 +6,7 @@ import numpy as np
 
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 
+STRAYS = 0.002  # share of scanned points that may lie beyond each face of their tightest box
 UNIT_CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T - 0.5
 
 
@@ -48,3 +49,12 @@ class Box:
     def quarter_turned(self, turns: int) -> "Box":
         """The same volume, with its axes turned about its own Z."""
         return Box.from_matrix(self.matrix @ affine(yaw_rotation(turns * np.pi / 2)))
+
+
+def tightest_box(points: np.ndarray) -> Box:
+    """The upright box with the smallest footprint, to within a degree."""
+    yaws = np.radians(np.arange(180))
+    extents = np.sort(np.stack([np.cos(yaws), np.sin(yaws)], axis=1) @ points[:, :2].T)
+    skip = int(len(points) * 5 * STRAYS)
+    widths = extents[:, -1 - skip] - extents[:, skip]
+    return Box.around(points, yaws[np.argmin(widths[:90] * widths[90:])], STRAYS)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hocsearch.alignments import Alignment
 from hocsearch.errors import InputError
-from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.boxes import Box, tightest_box
 from hocsearch.geometry.mesh import Mesh, sample_surface
 from hocsearch.objects.cameras import captured_cameras, virtual_cameras
 from hocsearch.objects.sight import Obstacles
@@ -22,7 +22,6 @@ from hocsearch.validation import suggestion
 LEAST_AREA = 0.002  # square metres of scanned surface that an object needs
 LEAST_SHARE = 0.01  # and the share of its given box's largest side
 THINNEST = 0.02  # metres; the least extent of a box
-STRAYS = 0.002  # share of an instance's surface that may lie beyond each face of its box
 SAMPLES, PROBES = 4096, 64  # points that stand for an object's shape, and for its visibility
 
 
@@ -56,15 +55,6 @@ def select_targets(
         notes.append(f"Skipped {frames.skipped} frames that have no pose or no depth.")
     left_out = {label: n for label, n in sorted(unmatched.items()) if label not in STRUCTURE}
     return SceneTargets(targets, frames is None, left_out, notes)
-
-
-def tightest_box(points: np.ndarray) -> Box:
-    """The upright box with the smallest footprint, to within a degree."""
-    yaws = np.radians(np.arange(180))
-    extents = np.sort(np.stack([np.cos(yaws), np.sin(yaws)], axis=1) @ points[:, :2].T)
-    skip = int(len(points) * 5 * STRAYS)
-    widths = extents[:, -1 - skip] - extents[:, skip]
-    return Box.around(points, yaws[np.argmin(widths[:90] * widths[90:])], STRAYS)
 
 
 def _with_vertices(surface: Surface, requests: Sequence[Request]) -> Sequence[Request]:

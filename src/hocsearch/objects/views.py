@@ -28,17 +28,20 @@ class Views:
     def mask(self) -> np.ndarray:
         return (self.scan > 0) & (self.scan < self.background)
 
-    def trusted(self) -> "Views":
+    def trusted(self, facade: bool) -> "Views":
         """Without the pixels that say nothing of the object, so that a model may cover them freely.
 
         Where the sensor measured nothing, the mesh shows whatever lies behind a gap in it. Where
-        it saw something that the mesh lacks, that may be the object or an occluder.
+        it saw something that the mesh lacks, that may be the object or an occluder. A virtual
+        camera's empty pixels are mostly the object's own shadow, and so mark its outline; they are
+        left out only for a `facade`, an object of which just one side was scanned.
         """
-        if self.sensor is None:
+        if self.sensor is None and not facade:
             return self
-        unknown = self.sensor < self.scan * (1 - SENSOR_NOISE) - SENSOR_NOISE
-        unknown |= (self.scan == 0) & (self.sensor < self.background)
-        limit = np.maximum(self.sensor * (1 - SENSOR_NOISE), np.float32(BEYOND))
+        sensor = self.scan if self.sensor is None else self.sensor
+        unknown = sensor < self.scan * (1 - SENSOR_NOISE) - SENSOR_NOISE
+        unknown |= (self.scan == 0) & (sensor < self.background)
+        limit = np.maximum(sensor * (1 - SENSOR_NOISE), np.float32(BEYOND))
         return replace(
             self,
             scan=np.where(unknown, limit, self.scan),

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hocsearch.geometry.boxes import Box
-from hocsearch.objects.select import tightest_box
+from hocsearch.geometry.boxes import Box, tightest_box
 from hocsearch.objects.types import Target
 from hocsearch.search.fits import every_pair
 from hocsearch.search.guide import first_guess

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hocsearch.geometry.boxes import tightest_box
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views
 from hocsearch.search.chamfer import Chamfer
@@ -27,6 +28,7 @@ class Level(NamedTuple):
 GLIMPSE = Level(8, 6, 64)  # about 20 times cheaper than an exact evaluation
 COARSE = Level(4, None, 256)  # 5 times
 FINE = Level(2, None, 1024)  # 3 times
+FACADE = 0.5  # of the library's usual depth for its height, below which a scan is only one side
 
 
 @dataclass
@@ -51,8 +53,11 @@ class Problem:
     @cached_property
     def guiding_views(self) -> Views:
         """The views that approximations use. Refinement leaves out what was not observed."""
-        views = self.seen.views
-        return views.trusted() if self.refine.method == "gauss_newton" else views
+        if self.refine.method != "gauss_newton":
+            return self.seen.views
+        sizes = np.vstack([tightest_box(self.some_points(1000)).size, self.pool.proportions])
+        depths = sizes[:, :2].min(axis=1) / np.maximum(sizes[:, 2], 1e-9)
+        return self.seen.views.trusted(facade=depths[0] < FACADE * np.median(depths[1:]))
 
     def approximation(self, level: Level) -> Objective:
         if level not in self._approximations:
