@@ -142,12 +142,17 @@ def test_bad_objects_fail_with_a_reason_and_survive_storage(office, tmp_path):
         Request("a", "chiar", replace(empty, center=np.array([0.5, 3.5, 0.4]))),
         Request("b", "chair", empty),
         Request("c", "chair", replace(chair, center=chair.center * 1000)),
+        Request("huge", "chair", replace(chair, size=chair.size * 100)),
+        Request("base", "chair", replace(chair, center=chair.center * [1, 1, 0])),
         Request("d/é", "Office Chair", chair),
+        Request("twin", "chair", chair),
     ]
     write_targets(tmp_path / "objects.h5", select(office, requests))
-    typo, hollow, far, good = read_targets(tmp_path / "objects.h5").targets
+    typo, hollow, far, huge, base, good, twin = read_targets(tmp_path / "objects.h5").targets
     assert "Did you mean 'chair'" in typo.reason
     assert "no scanned surface" in hollow.reason and "in metres" in far.reason
+    assert "larger than the scan" in huge.reason and "under the floor" in base.reason
+    assert "repeats that of object d/é" in twin.reason
     assert (good.id, good.category, good.oriented) == ("d/é", "chair", False)
     np.testing.assert_array_equal(good.box.matrix, chair.matrix)
 
@@ -171,9 +176,10 @@ GOOD = {"id": "1", "center": [0, 0, 0], "size": [1, 1, 1]}
     [
         ({"objects": [GOOD, GOOD]}, "twice"),
         ({"objects": [GOOD | {"centre": [0, 0, 0]}]}, "Did you mean 'center'"),
+        ({"objects": [GOOD | {"yaw": 3}]}, "Did you mean 'yaw_degrees'"),
         ({"objects": [GOOD | {"size": [1, 0, 1]}]}, "objects.0.size.1"),
         ({"objects": [GOOD | {"center": [0, float("nan"), 0]}]}, "finite"),
-        ([GOOD], "expected the keys objects"),
+        ([GOOD], 'expected ."objects"'),
     ],
 )
 def test_a_bad_objects_file_names_itself_and_the_cause(office, tmp_path, content, cause):

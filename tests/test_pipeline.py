@@ -158,11 +158,13 @@ def test_results_are_the_same_for_any_number_of_cores_and_any_store(tmp_path, ge
         (["--objects", "gone.json"], "gone.json"),
         (["--library", "gone"], "gone"),
         (["--out", "busy"], "Another run"),
+        (["--objects", "busy/alignments.json", "--out", "busy"], "would replace"),
     ],
 )
 def test_mistakes_get_a_message(tmp_path, generated, room, arguments, cause):
-    (tmp_path / "busy/work").mkdir(parents=True)
-    with (tmp_path / "busy/work/lock").open("w") as lock:
+    (tmp_path / "busy/.hocsearch").mkdir(parents=True)
+    (tmp_path / "busy/alignments.json").write_text('{"objects": []}')
+    with (tmp_path / "busy/.hocsearch/lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         usual = room.path, "--library", generated / "library", "--out", "out"
         result = call("hocsearch", "run", *usual, *arguments, cwd=tmp_path)

@@ -8,6 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import trimesh
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import UP_ROTATIONS, transform
@@ -237,3 +238,17 @@ def test_real_fine_and_coarse_classes_agree(real_data, nyu40_of):
         coarse, fine = (np.load(folder / f"segment{n}.npy").tolist() for n in (20, 200))
         for a, b in set(zip(coarse, fine, strict=True)):
             assert min(a, b) < 0 or nyu40_of[SCANNET200[b]] == SCANNET20[a]
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_a_room_on_its_side_is_refused_until_its_axis_is_given(request, tmp_path, real):
+    folder = request.getfixturevalue("real_data" if real else "generated")
+    for scene in ["scan2cad-sample", "scannet-scene0000_00"] if real else [""]:
+        mesh = read_scan(next((folder / scene / "scans").iterdir()), "auto").mesh
+        trimesh.Trimesh(*mesh, process=False).export(tmp_path / "z.ply")
+        turned = mesh.vertices[:, [0, 2, 1]] * [1, 1, -1]
+        trimesh.Trimesh(turned, mesh.faces, process=False).export(tmp_path / "y.ply")
+        upright = read_scan(tmp_path / "z.ply", "auto").mesh.vertices
+        with pytest.raises(InputError, match="looks Y up"):
+            read_scan(tmp_path / "y.ply", "auto")
+        np.testing.assert_allclose(read_scan(tmp_path / "y.ply", "y").mesh.vertices, upright)

@@ -11,7 +11,8 @@ from hocsearch.errors import InputError
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
     names = sorted(valid)
-    close = difflib.get_close_matches(name.lower(), names, n=1)
+    close = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.7)
+    close += [valid for valid in names if valid.startswith(name.lower())]
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."
 
 
@@ -22,7 +23,11 @@ class Record(BaseModel, defer_build=True, allow_inf_nan=False):
     @classmethod
     def _refuse_unknown_keys(cls, value: Any) -> Any:
         if not isinstance(value, dict):
-            raise ValueError(f"expected the keys {', '.join(cls.model_fields)}, not {value!r:.60}")
+            raise ValueError(
+                "expected {"
+                + ", ".join(f'"{key}": ...' for key in cls.model_fields)
+                + f"}}, not {value!r:.60}"
+            )
         if unknown := [str(key) for key in value if key not in cls.model_fields]:
             raise ValueError(
                 f"unknown key {unknown[0]!r}. {suggestion(unknown[0], cls.model_fields)}"
@@ -42,8 +47,8 @@ def validate(schema: type[AnyRecord], value: Any, source: str) -> AnyRecord:
 
 
 def _describe(item: Any) -> str:
-    place = ".".join(map(str, item["loc"])) or "top level"
+    place = ".".join(map(str, item["loc"])) + ": " if item["loc"] else ""
     if item["type"] == "value_error":
-        return f"{place}: {item['ctx']['error']}"
+        return f"{place}{item['ctx']['error']}"
     found = "" if item["type"] == "missing" else f", not {item['input']!r:.60}"
-    return f"{place}: {item['msg']}{found}"
+    return f"{place}{item['msg']}{found}"

@@ -21,7 +21,7 @@ Length = Annotated[FiniteFloat, Field(gt=0)]
 
 
 class _Entry(Record, coerce_numbers_to_str=True, str_strip_whitespace=True):
-    id: str
+    id: str | None = None
     category: str | None = None
     center: tuple[FiniteFloat, FiniteFloat, FiniteFloat]
     size: tuple[Length, Length, Length]
@@ -55,12 +55,13 @@ def from_annotations(scan: Scan, annotations: Sequence[Annotation]) -> list[Requ
 def from_file(scan: Scan, path: Path) -> list[Request]:
     """Centres and sizes are along the axes of the scan's file; the yaw turns about its up axis."""
     entries = validate(_ObjectsFile, read_json(path), str(path)).objects
-    if repeated := [id for id, count in Counter(e.id for e in entries).items() if count > 1]:
+    ids = [str(n) if entry.id is None else entry.id for n, entry in enumerate(entries)]
+    if repeated := [id for id, count in Counter(ids).items() if count > 1]:
         raise InputError(f"{path} uses the id {repeated[0]!r} twice. Give each object its own.")
     scan_from_file = np.linalg.inv(scan.file_from_scan)
     return [
         Request(
-            entry.id,
+            name,
             entry.category or None,
             Box(
                 transform(scan_from_file, np.array(entry.center)),
@@ -69,5 +70,5 @@ def from_file(scan: Scan, path: Path) -> list[Request]:
             ),
             oriented=entry.yaw_degrees is not None,
         )
-        for entry in entries
+        for name, entry in zip(ids, entries, strict=True)
     ]

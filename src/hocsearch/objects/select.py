@@ -21,6 +21,8 @@ from hocsearch.validation import suggestion
 
 LEAST_AREA = 0.002  # square metres of scanned surface that an object needs
 LEAST_SHARE = 0.01  # and the share of its given box's largest side
+OVERSIZE = 2.0  # times the scan's length, from which a box is a mistake
+SUNKEN = 0.1  # of a box's height; a centre nearer the floor than this is a mistake
 THINNEST = 0.02  # metres; the least extent of a box
 SAMPLES, PROBES = 4096, 64  # points that stand for an object's shape, and for its visibility
 
@@ -36,17 +38,21 @@ def select_targets(
     surface = Surface(scan.mesh)
     targets: list[Target | Alignment] = []
     unmatched: Counter[str] = Counter()
-    for request in _with_vertices(surface, requests):
+    faults = [_box_fault(surface, request, requests[:n]) for n, request in enumerate(requests)]
+    sound = [request for request, fault in zip(requests, faults, strict=True) if not fault]
+    with_vertices = iter(_with_vertices(surface, sound))
+    for asked, fault in zip(requests, faults, strict=True):
+        request = asked if fault else next(with_vertices)
         category = category_of(request.label, categories, mapping) if request.label else None
-        if request.label and not category and request.box is None:
-            unmatched[request.label] += 1
-            continue
+        if request.label and not category:
+            if request.box is None:
+                unmatched[request.label] += 1
+                continue
+            hint = suggestion(request.label, categories)
+            fault = f"The library has no category for {request.label!r}. {hint}"
         try:
-            if request.label and not category:
-                raise InputError(
-                    f"The library has no category for {request.label!r}. "
-                    + suggestion(request.label, categories)
-                )
+            if fault:
+                raise InputError(fault)
             targets.append(_target(surface, frames, request, category, settings))
         except InputError as error:
             targets.append(Alignment(request.id, category, "failed", str(error), request.label))
@@ -55,6 +61,24 @@ def select_targets(
         notes.append(f"Skipped {frames.skipped} frames that have no pose or no depth.")
     left_out = {label: n for label, n in sorted(unmatched.items()) if label not in STRUCTURE}
     return SceneTargets(targets, frames is None, left_out, notes)
+
+
+def _box_fault(surface: Surface, request: Request, earlier: Sequence[Request]) -> str | None:
+    """Why a box cannot be an object's. Such a box must not take the others' points."""
+    if (box := request.box) is None:
+        return None
+    if box.size.max() > OVERSIZE * surface.extent.max() or (box.size > surface.extent + 1).all():
+        extent = " x ".join(f"{length:.1f}" for length in surface.extent)
+        return f"Its box is larger than the scan, which is {extent} m. Give its size in metres."
+    floor = surface.floor_height(replace(box, center=box.center + [0, 0, box.size[2] / 4]))
+    if floor is not None and box.center[2] - floor < SUNKEN * box.size[2]:
+        return (
+            "Much of its box lies under the floor. Give the box's middle as center, not its base."
+        )
+    for other in earlier:
+        if other.box and np.abs(other.box.matrix - box.matrix).max() < THINNEST:
+            return f"Its box repeats that of object {other.id}. Remove one of the two."
+    return None
 
 
 def _with_vertices(surface: Surface, requests: Sequence[Request]) -> Sequence[Request]:

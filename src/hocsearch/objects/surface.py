@@ -19,6 +19,7 @@ FLOOR_AROUND, FLOOR_BELOW = 1.2, 2.2  # metres from a box within which the floor
 class Surface:
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
+        self.extent = np.ptp(mesh.vertices, axis=0)
         self.area_vectors = area_vectors(mesh)
         self.areas = np.linalg.norm(self.area_vectors, axis=1)
         self._centers = mesh.vertices[mesh.faces.T].mean(axis=0)

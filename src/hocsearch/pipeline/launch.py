@@ -2,6 +2,7 @@
 
 import fcntl
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ RESULTS = ("alignments.json", "scene.png")
 def run_scan(
     scan: Path, library: Path, out: Path, objects: str, assignments: Sequence[str], cores: int
 ) -> SceneAlignments:
-    """Write `RESULTS` into `out`. The workflow's own files stay in `out/work`."""
+    """Write `RESULTS` into `out`. The workflow's own files stay in `out/.hocsearch`."""
     config = default_config()
     settings = config.settings_with(parse_overrides(assignments), "--set")
     run = Run(
@@ -28,8 +29,16 @@ def run_scan(
     )
     plan = Plan(config.model_copy(update={"runs": {RUN: run}}), RUN)
     plan.check()
+    if assumed := plan.assumed_up:
+        print(f"Reading the models as {assumed}. The setting library.up changes that.", flush=True)
     run = run.model_copy(update={"objects": str(plan.objects_source(LONE_SCENE))})
-    work = out.absolute() / "work"
+    if out.is_file():
+        raise InputError(f"{out} is a file. Give a folder as --out.")
+    if Path(run.objects).resolve() in [(out / name).resolve() for name in RESULTS]:
+        raise InputError(
+            f"The results would replace {objects}. Rename it, or choose another --out."
+        )
+    work = out.absolute() / ".hocsearch"
     work.mkdir(parents=True, exist_ok=True)
     with (work / "lock").open("w") as lock:
         try:
@@ -43,14 +52,16 @@ def run_scan(
         command = [sys.executable, "-m", "snakemake", *targets, "--cores", str(cores), "--nolock"]
         command += ["--snakefile", str(PROJECT / "workflow" / "Snakefile")]
         with (work / "snakemake.log").open("w") as log:
-            status = subprocess.call(
+            workflow = subprocess.Popen(
                 [*command, "--configfile", "run.json"],
                 cwd=work,
                 stderr=log,
                 pass_fds=[lock.fileno()],
             )
-        if status:
-            raise InputError(f"The run stopped. Snakemake's own log is {log.name}")
+        signal.signal(signal.SIGTERM, lambda *_: workflow.terminate())
+        if workflow.wait():
+            older = "; the results there are an earlier run's" * (out / RESULTS[0]).exists()
+            raise InputError(f"Nothing was written to {out}{older}. The full log is {log.name}")
         for target in targets:
             with atomic(out / Path(target).name) as partial:
                 shutil.copyfile(work / target, partial)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.errors import InputError
-from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import transform
 from hocsearch.scan.arrays import read_arrays
 from hocsearch.scan.instances import name_instances, split_classes
@@ -23,6 +23,8 @@ READERS: dict[str, Callable[[dict[str, Path]], Surface]] = {
     "ply": lambda parts: read_ply(parts["surface"]),
 }
 PLAUSIBLE_SPAN = (0.2, 100.0)  # metres, along the scan's longest axis
+TALLEST_ROOM = 4.5  # metres
+FACING = 0.95  # cosine within which a face is square to an axis
 SPAN_TRIM = 0.01  # share of stray points at either end that does not count towards the span
 
 
@@ -37,6 +39,8 @@ def read_scan(path: Path, up: str) -> Scan:
     if surface.faces is None or not len(surface.faces):
         raise InputError(f"{path} has too few points to form a surface. Use a denser scan.")
     mesh = Mesh(transform(upright, surface.points), surface.faces.astype(np.int32, copy=False))
+    if up == "auto" and files.kind == "ply":
+        _check_upright(path, mesh)
     if surface.instance is not None:
         instance = np.maximum(surface.instance, -1)
     elif surface.classes is not None:
@@ -72,6 +76,23 @@ def _check_span(path: Path, points: np.ndarray) -> None:
         raise InputError(
             f"{path} is {span:.4g} units across, but a room in metres is {PLAUSIBLE_SPAN[0]:g} to "
             f"{PLAUSIBLE_SPAN[1]:g}. Scale it to metres (divide millimetres by 1000)."
+        )
+
+
+def _check_upright(path: Path, mesh: Mesh) -> None:
+    """Refuse a room whose floor evidently faces Y, as in phone captures. A PLY does not say."""
+    low, high = np.quantile(mesh.vertices, [SPAN_TRIM, 1 - SPAN_TRIM], axis=0)
+    width, height, depth = high - low  # if Y is up
+    vectors = np.abs(area_vectors(mesh))
+    flat = vectors * (vectors > FACING * np.linalg.norm(vectors, axis=1, keepdims=True))
+    place = (mesh.vertices[mesh.faces[:, 0]] - low) / np.maximum(high - low, 1e-9)
+    below, above = (flat * (place < 0.1)).sum(axis=0), (flat * (place > 0.9)).sum(axis=0)
+    has_floor = below[1] > max(below[2], width * depth / 5)
+    open_top = below[1] > 2 * above[1] or depth > TALLEST_ROOM
+    if has_floor and open_top and depth > 2 and height < 0.9 * min(width, depth):
+        raise InputError(
+            f"{path} looks Y up: that way it is {height:.1f} m high with a floor; Z up it would "
+            f"be {depth:.1f} m high. Set scan.up to y, or to z if Z is right."
         )
 
 

@@ -13,7 +13,7 @@ def run(job: Job, folder: Path, up: str, categories: list[str] | None) -> None:
     write_json(job.outputs[0], manifest)
     if rejects := manifest["rejects"]:
         print(
-            f"Left out {len(rejects)} broken models, such as {rejects[0]['model']}. "
+            f"Left out {len(rejects)} models that cannot be used, such as {rejects[0]['model']}. "
             f"All are listed with their reasons in {job.outputs[0].absolute()}",
             file=sys.stderr,
         )
