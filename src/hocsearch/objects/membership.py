@@ -87,25 +87,31 @@ def _claim(
 def _intruders(
     patches: Patches, nodes: np.ndarray, box: Box, claimed: np.ndarray, ground: np.ndarray
 ) -> np.ndarray:
-    """Pieces that hang on something outside, and keep to the box's rim or look like a wall."""
+    """Pieces that hang on something outside and keep to the box's rim or look like a wall, and
+    loose scraps on the floor at the rim, such as a neighbour's foot."""
     graph, unit = _graph(patches, nodes), box.local(patches.points[nodes]) / box.size
     a, b = graph.coords
-    joined = claimed[a] & claimed[b] & ~(ground[a] & ground[b])
-    count, piece = connected_components(
-        coo_array((graph.data[joined], (a[joined], b[joined])), shape=graph.shape), directed=False
-    )
 
-    def area(part: np.ndarray) -> np.ndarray:
-        return np.bincount(piece, patches.areas[nodes] * (part & claimed), count)
+    def pieces(joined: np.ndarray) -> np.ndarray:
+        joined = joined & claimed[a] & claimed[b]
+        edges = coo_array((graph.data[joined], (a[joined], b[joined])), shape=graph.shape)
+        return connected_components(edges, directed=False)[1]
 
+    def area(piece: np.ndarray, part: np.ndarray) -> np.ndarray:  # of each node's piece
+        return np.bincount(piece, patches.areas[nodes] * (part & claimed))[piece]
+
+    core = (np.abs(unit[:, :2]) < CORE / 2).all(axis=1)
+    scraps = area(pieces(np.ones(len(a), dtype=bool)), core | ~ground) == 0
+    piece = pieces(~(ground[a] & ground[b]))  # The floor's remains join nothing.
     border = (claimed[a] != claimed[b]) & ~ground[a] & ~ground[b]
-    hanging = np.bincount(piece[np.where(claimed[a], a, b)[border]], minlength=count) > 0
-    whole = area(claimed)
-    at_rim = area((np.abs(unit[:, :2]) < CORE / 2).all(axis=1)) < CENTRAL * whole
-    sheer = area(np.abs(patches.normals[nodes, 2]) > 0.5) < whole / 10
-    tall = (area(unit[:, 2] < 0) > 0) & (area(unit[:, 2] > 0.3) > 0)
-    foreign = hanging & (at_rim | (sheer & tall))
-    return (foreign & (whole < 2 * whole[~foreign].sum()))[piece]  # unless little else is there
+    hanging = np.isin(piece, piece[np.where(claimed[a], a, b)[border]])
+    whole = area(piece, claimed)
+    at_rim = area(piece, core) < CENTRAL * whole
+    sheer = area(piece, np.abs(patches.normals[nodes, 2]) > 0.5) < whole / 10
+    tall = (area(piece, unit[:, 2] < 0) > 0) & (area(piece, unit[:, 2] > 0.3) > 0)
+    foreign = scraps | (hanging & (at_rim | (sheer & tall)))
+    rest = patches.areas[nodes][claimed & ~foreign].sum()
+    return foreign & (whole < 2 * rest)  # unless little else is there
 
 
 def _settle(patches: Patches, claims: list[np.ndarray], boxes: Sequence[Box]) -> np.ndarray:
