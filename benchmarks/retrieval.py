@@ -52,9 +52,11 @@ def main():
     parser.add_argument("--categories", nargs="+")
     parser.add_argument("--limit", type=int)
     parser.add_argument("--ablations", action="store_true")
+    parser.add_argument("--set", action="append", default=[])
     given = parser.parse_args()
     library = open_library(given.library)
     base = ["refine.method=none", f"objects.boxes={'axis_aligned' if given.repeat else 'oriented'}"]
+    base += given.set
     objects = labelled_objects(given.scans, library, settings(*base), given.repeat)
     wanted = (o for o in objects if not given.categories or o[1].category in given.categories)
     rows = defaultdict(list)
