@@ -19,7 +19,12 @@ class Fits(NamedTuple):
     def best_models(self, count: int) -> "Fits":
         """The best pose of each of the `count` best models, best first."""
         ranked = self.best(len(self.losses))
-        return ranked.take(np.sort(np.unique(ranked.models, return_index=True)[1])[:count])
+        return ranked.take(first_of_each(ranked.models)[:count])
+
+
+def first_of_each(models: np.ndarray) -> np.ndarray:
+    """The rows at which each model first appears, in order."""
+    return np.sort(np.unique(models, return_index=True)[1])
 
 
 def join(*parts: Fits) -> Fits:

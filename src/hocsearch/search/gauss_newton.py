@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt alignment of many candidates at once, with no rendering.
+"""Damped Gauss-Newton alignment of many candidates at once, with no rendering.
 
 Three things pull on a pose: the object's points draw the model's surface to them, space that was
 seen to be empty pushes it out, and the prior holds what neither sees. Both data terms are robust,
@@ -19,9 +19,8 @@ from hocsearch.search.space import carve, distance_to
 POINTS = 256  # of the object, and of the model
 CORE = 0.01  # metres within which a residual is noise
 REACH = 0.2, 0.06  # of the object's diagonal, beyond which one is an outlier: at first, at last
-INTRUSION = 1.0  # weight of the model's points in empty space, against the object's points
 LOSS_PER_METRE = 4.0  # what a metre of mean distance counts against the prior
-DAMPING = 1.0  # per metre
+DAMPING = 0.25  # per metre
 OVERSHOOT = 1.5  # Distances to samples understate how freely a surface slides, so steps are short.
 CELLS, FINEST = 56, 0.015  # along the longest side of the grid of empty space; metres
 UPRIGHT = [0, 1, 2, 3, 4, 5, 8]
@@ -49,12 +48,12 @@ class GaussNewton:
         free = np.array(UPRIGHT if upright else range(9))
         for reach in np.geomspace(*REACH, steps) * self._diagonal:
             moments = self._surface.moments(models, poses, CORE, reach)
-            moments += INTRUSION * self._intrusion(models, poses, reach)
+            moments += self._intrusion(models, poses, reach)
             moments += self._expectation(models, poses) / LOSS_PER_METRE
             lever = np.hstack(
                 [np.ones((len(poses), 6)), sizes(poses).max(axis=1)[:, None] ** 2 * [1, 1, 1]]
             )
-            normal = moments[:, :9, :9] + DAMPING * 0.25 * lever[:, None] * np.eye(9)
+            normal = moments[:, :9, :9] + DAMPING * lever[:, None] * np.eye(9)
             step = np.zeros((len(poses), 9))
             step[:, free] = -np.linalg.solve(normal[:, free][..., free], moments[:, free, 9:])[
                 ..., 0

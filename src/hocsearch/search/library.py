@@ -13,6 +13,7 @@ from hocsearch.errors import InputError
 from hocsearch.kernels.device import Device
 from hocsearch.kernels.packing import GRID, ModelArrays, unpack_points
 from hocsearch.library.shards import open_shard
+from hocsearch.search.fits import first_of_each
 from hocsearch.tree.nodes import NONE, Tree, branch
 from hocsearch.tree.storage import read_tree
 
@@ -42,7 +43,7 @@ class Pool:
             np.argsort(levels, kind="stable")
         ]
         models = models[models != NONE]
-        return np.sort(models[np.sort(np.unique(models, return_index=True)[1])[:count]])
+        return np.sort(models[first_of_each(models)[:count]])
 
     def samples(self, model: int) -> np.ndarray:  # (MODEL_POINTS, 3) in the unit box
         shard, row = self.locate(model)

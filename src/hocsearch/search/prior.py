@@ -36,7 +36,7 @@ SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 class Prior:
     def __init__(self, pool: Pool, target: Target, points: np.ndarray) -> None:
         self._pool, self._target = pool, target
-        bottom = np.quantile(points[:, 2], 0.005)
+        bottom = np.quantile(points[:, 2], STRAYS)
         if target.box_is_given:
             bottom = min(
                 bottom, target.box.corners[:, 2].min() - 3 * GIVEN_BOX * target.box.size[2]
@@ -62,13 +62,13 @@ class Prior:
     def residuals(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, K)
         """The first is the firm limit, which neither levels off nor fades."""
         target, linear, center = self._target, poses[:, :3, :3], poses[:, :3, 3]
-        stretch = np.log(sizes(poses) / self._pool.proportions[models])
+        size = sizes(poses)
+        stretch = np.log(size / self._pool.proportions[models])
         squash = np.median(stretch, axis=1) - stretch.min(axis=1) - np.log(MOST_SQUASH)
         parts = [np.maximum(squash, 0)[:, None] / COLLAPSE]
         parts.append((stretch - stretch.mean(axis=1, keepdims=True)) / PROPORTIONS)
         if self.floor is not None:
             parts.append((center[:, 2:] - linear[:, 2, 2:] / 2 - self.floor) / FLOOR)
-        size = sizes(poses)
         outward = (linear[:, :2, :2] / size[:, None, :2] @ SIDES.T).mT  # (N, sides, 2)
         bearings = np.arctan2(outward[..., 1], outward[..., 0])
         scanned = np.interp(bearings, BEARINGS, self._extents, period=2 * np.pi)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hocsearch.search.fits import Fits, join
+from hocsearch.search.fits import Fits, first_of_each, join
 from hocsearch.search.gauss_newton import GaussNewton
 from hocsearch.search.objective import Objective
 from hocsearch.search.polish import polish
@@ -64,7 +64,7 @@ class Refiner:
         for survivors, level, probes, weight in POLISH:
             fits = polish(self.guided(level, weight), fits.best(survivors), probes, self._upright)
             order = join(fits.best(survivors), order)
-        models, poses, _ = order._replace(losses=np.arange(len(order.models))).best_models(count)
+        models, poses, _ = order.take(first_of_each(order.models)[:count])
         exact = Fits(models, poses, self._problem.objective.losses(models, poses))
         # One that scores lower than the winner does so by a pose that the prior has ruled out.
         return exact.take(exact.losses >= exact.losses[0]).best(count)
