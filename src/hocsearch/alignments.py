@@ -31,6 +31,12 @@ class Alignment:
     loss: float | None = None
     evaluations: int = 0  # exact evaluations of the objective spent on the search
     alternatives: list[Alternative] = field(default_factory=list)  # other models, best first
+    confidence: float | None = None  # probability that the alignment is right
+    flags: list[str] = field(default_factory=list)  # what the scan leaves open
+    group: str | None = None  # shared by identical objects
+    support: Literal["floor", "wall", "object"] | None = None
+    supported_by: str | None = None  # the id of the object that it rests on
+    overridden: bool = False  # whether an overrides file decided it
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class SceneAlignments:
     unmatched_labels: dict[str, int] = field(default_factory=dict)  # instances with no category
     notes: list[str] = field(default_factory=list)
     device: str = "cpu"
+    source: str = "labels"  # where the objects came from
 
     def write(self, path: Path) -> None:
         write_json(path, {"format": FORMAT, **asdict(self)})

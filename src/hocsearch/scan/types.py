@@ -1,7 +1,8 @@
 """What the readers hand to later stages: metres, Z up, OpenCV camera axes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,13 @@ class Scan:
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
 
 
+class Photo(NamedTuple):
+    """A colour image, taken from the pose of its depth frame."""
+
+    pixels: np.ndarray  # (H, W, 3) uint8 RGB
+    intrinsics: np.ndarray  # (4,) fx, fy, cx, cy for that size
+
+
 @dataclass(frozen=True)
 class Frames:
     """The tracked frames of a capture. Depth is read on demand."""
@@ -33,6 +41,7 @@ class Frames:
     shape: tuple[int, int]  # height and width of the depth maps
     read_depth: Callable[[int], np.ndarray]  # (H, W) float32 metres along camera z; 0 = missing
     skipped: int = 0  # frames left out for a bad pose or missing depth
+    photos: Mapping[int, Callable[[], Photo]] = field(default_factory=dict)  # by frame
 
 
 def scan_from_file(up: str) -> np.ndarray:  # (4, 4)

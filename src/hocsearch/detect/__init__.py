@@ -1,0 +1,1 @@
+"""Finding the objects of a scan that has no labels."""

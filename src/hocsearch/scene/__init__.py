@@ -1,0 +1,1 @@
+"""Revising the search's results as one scene, and judging them."""
