@@ -52,6 +52,12 @@ refine:
     final_steps: 800
     learning_rate: 0.005 # metres or radians a step; the paper does not give it
 
+scene: # revises the objects together, after the search
+  enabled: true # false leaves every model and pose as found. Paper: false
+  groups: true # identical objects get one model and one scale
+  support: true # objects rest on the floor or on each other, stay on their wall, and do not overlap
+  no_match: true # an object that no model resembles gets none
+
 metrics:
   translation: 0.2 # metres
   rotation_degrees: 20
@@ -83,6 +89,7 @@ presets:
     refine:
       method: adam
       adam: {steps: 150, final_steps: 800}
+    scene: {enabled: false}
 
 paper_tables: # `snakemake results/paper_tables.json`
   run: demo # whose scans, annotations and library the experiments use

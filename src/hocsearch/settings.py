@@ -86,6 +86,13 @@ class RefineSettings(Record):
     adam: AdamSettings
 
 
+class SceneSettings(Record):
+    enabled: bool
+    groups: bool
+    support: bool
+    no_match: bool
+
+
 class MetricSettings(Record):
     translation: PositiveFloat
     rotation_degrees: PositiveFloat
@@ -116,6 +123,7 @@ class Settings(Record):
     objects: ObjectSettings
     search: SearchSettings
     refine: RefineSettings
+    scene: SceneSettings
     metrics: MetricSettings
     training: TrainingSettings
 
