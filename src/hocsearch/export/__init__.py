@@ -1,0 +1,1 @@
+"""A scene's result in other programs' formats."""
