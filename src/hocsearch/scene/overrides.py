@@ -108,12 +108,12 @@ def match_overrides(
     """Each target's entry, by position in the file. Both must be clearly the other's closest."""
     located = [target for target in targets.targets if isinstance(target, Target)]
     boxes = [_box(entry, scan) for entry in entries]
-    apart = np.ones((len(boxes) + 1, len(located) + 1))  # with a rival that overlaps nothing
+    apart = np.ones((len(boxes), len(located) + 1))  # 1 - IoU; the last column is no object
     for row, column in np.ndindex(len(boxes), len(located)):
         apart[row, column] -= _padded_iou(boxes[row], located[column].box)
     matches = {}
-    for row, column in enumerate(apart[:-1].argmin(axis=1)):
-        rival = min(np.delete(apart[row], column).min(), np.delete(apart[:, column], row).min())
+    for row, column in enumerate(apart.argmin(axis=1)):
+        rival = np.r_[np.delete(apart[row], column), np.delete(apart[:, column], row), 1].min()
         if apart[row, column] <= min(1 - SAME_OBJECT, max(CLEARLY * rival, EXACT)):
             matches[located[column].id] = row
     return matches
