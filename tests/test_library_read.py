@@ -67,6 +67,7 @@ AREA_SEVEN = {
     "text.ply": PLY_HEADER.format("ascii", 1) + POINTS + "8 0 1 2 3 4 5 6 7\n",
     "mixed text.ply": PLY_HEADER.format("ascii", 2) + POINTS + "7 0 1 2 3 4 5 6\n3 0 6 7\n",
     "binary.ply": binary_ply(range(8)),
+    "mixed binary.ply": binary_ply(range(7), (0, 6, 7)),
 }
 
 
@@ -108,7 +109,6 @@ BROKEN = {
     "short.ply": AREA_SEVEN["text.ply"].replace("face 1", "face 2"),
     "short binary.ply": binary_ply((0, 1, 2), (0, 2, 3))[:-5],
     "short.stl": trimesh.creation.box().export(file_type="stl")[:-60],
-    "mixed binary.ply": binary_ply(range(7), (0, 6, 7)),  # valid, but beyond trimesh
     "model.fbx": OBJ,
 }
 

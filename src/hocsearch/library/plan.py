@@ -12,7 +12,8 @@ from hocsearch.library.catalog import CatalogEntry, fingerprint
 
 SHARD_MODELS = 256  # at most
 SHARD_CODE = (
-    *(f"library/{name}.py" for name in ("read", "clean", "simplify", "model", "shards")),
+    *(f"library/{name}.py" for name in ("read", "polygons", "ply", "gltf")),
+    *(f"library/{name}.py" for name in ("clean", "simplify", "model", "shards")),
     *("geometry/mesh.py", "geometry/transforms.py", "kernels/jit.py", "kernels/packing.py"),
 )
 

@@ -1,0 +1,81 @@
+"""The bytes of a library's files, whether they lie on disk or in a zip archive.
+
+A path may lead into an archive as into a folder: `a.sh3f/b.obj`. The suffix `.zip` may be left
+out, and so may a top folder that is named like the archive. So `03001627/x/model.obj` names the
+same model before and after `03001627.zip` is extracted.
+"""
+
+import os
+import zipfile
+from functools import lru_cache
+from pathlib import Path
+
+from hocsearch import store
+
+MOST_BYTES = 2 * 2**30  # of one file, unpacked
+
+
+def read_bytes(path: Path) -> bytes:
+    """Raises OSError, ValueError, or one of the errors of a damaged archive."""
+    member = _member(path)
+    if not member and path.exists() and not path.is_file():
+        raise ValueError("it is not a regular file")
+    if (member[1].file_size if member else path.stat().st_size) > MOST_BYTES:
+        raise ValueError(f"it is larger than the limit of {MOST_BYTES // 2**30} GiB")
+    if not member:
+        return path.read_bytes()
+    with member[0].open(member[1]) as file:
+        return file.read(member[1].file_size)  # never more than it declares
+
+
+def exists(path: Path) -> bool:
+    return path.exists() or _member(path) is not None
+
+
+def digest(path: Path) -> str:
+    """Of a file's contents. An archive has its members' checksums at hand."""
+    member = _member(path)
+    return f"{member[1].file_size}:{member[1].CRC}" if member else store.file_digest(path)
+
+
+def members(archive: Path) -> dict[str, zipfile.ZipInfo]:
+    """An archive's files, by the names that they have under it."""
+    return _open(archive, archive.stat().st_mtime_ns, os.getpid())[1]
+
+
+def linked(folder: Path, referrer: Path, link: str) -> Path | None:
+    """The file that `referrer` names as `link`, if it exists and lies in the library `folder`.
+
+    Folders that the user has linked into the library on the way to `referrer` count as part of it.
+    """
+    path = Path(os.path.normpath(referrer.parent / link.replace("\\", "/")))
+    homes = [parent for parent in referrer.parents if parent.is_relative_to(folder)]
+    inside = any(path.resolve().is_relative_to(home.resolve()) for home in homes)
+    return path if inside and exists(path) else None
+
+
+def _member(path: Path) -> tuple[zipfile.ZipFile, zipfile.ZipInfo] | None:
+    path = Path(os.path.normpath(path))
+    for parent in path.parents:
+        if parent.is_dir():
+            break
+        for archive in (parent, Path(f"{parent}.zip")):
+            if archive.is_file():
+                try:
+                    file, infos = _open(archive, archive.stat().st_mtime_ns, os.getpid())
+                except zipfile.BadZipFile:
+                    return None
+                info = infos.get(path.relative_to(parent).as_posix())
+                return (file, info) if info else None
+    return None
+
+
+@lru_cache(maxsize=16)
+def _open(
+    archive: Path, _version: int, _process: int
+) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    """Kept open, since reading the directory of a ShapeNet archive takes longer than a model."""
+    file = zipfile.ZipFile(archive)
+    top = f"{archive.stem}/" if archive.suffix.lower() == ".zip" else "/"
+    infos = (info for info in file.infolist() if not info.is_dir())
+    return file, {info.filename.replace("\\", "/").removeprefix(top): info for info in infos}
