@@ -1,0 +1,1 @@
+"""Offline pages in which people check and correct results."""
