@@ -14,8 +14,15 @@ tree:
   branching: 5 # k of k-means
   seed: 0
 
-scan:
-  up: auto # auto (Z), x, y, z, -x, -y or -z
+scan: # auto takes what the layout states, and corrects it where the data leave no doubt
+  up: auto # auto (from floor and walls), x, y, z, -x, -y, -z, or a direction [x, y, z]
+  units: auto # of the mesh, or of the poses if there is none: m, cm, mm, in, ft, or metres per unit
+  source: auto # auto (mesh and frames), mesh (ignore the frames) or frames (fuse them anew)
+  depth_scale: auto # depth values to the metre, such as 1000
+  poses: auto # camera_to_world or world_to_camera
+  camera_axes: auto # opencv (y down, looking along z) or opengl (y up, looking along -z)
+  intrinsics_size: auto # [width, height] of the image that the intrinsics are for
+  voxel: auto # metres, for fusing frames; auto is 0.02, or more for a very large scan
 
 objects:
   mapping: null # a YAML file of `label: [category, ...]` that adds to the shipped mapping

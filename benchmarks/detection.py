@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import harness
 import numpy as np
 
 from hocsearch.geometry.boxes import Box
@@ -111,7 +112,9 @@ def main():
     parser.add_argument("--detector", type=pkgutil.resolve_name, required=True)
     parser.add_argument("--scans", nargs="+", choices=SCANS, default=SCANS)
     given = parser.parse_args()
-    scans = (read_scan(given.data / SCANS[name] / name, "auto") for name in given.scans)
+    scans = (
+        read_scan(given.data / SCANS[name] / name, harness.settings().scan) for name in given.scans
+    )
     measure(given.detector, scans, given.data)
 
 

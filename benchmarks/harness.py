@@ -44,7 +44,8 @@ def turn(number):
 
 
 def open_scan(path, move):
-    scan, frames = read_scan(path, "auto"), open_frames(path, "auto")
+    scan = read_scan(path, settings().scan)
+    frames = open_frames(path, scan)
     scan = replace(scan, mesh=scan.mesh._replace(vertices=transform(move, scan.mesh.vertices)))
     return scan, frames and replace(frames, scan_from_camera=move @ frames.scan_from_camera)
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from itertools import combinations
 
+import harness
 import numpy as np
 import pytest
 import trimesh
@@ -42,8 +43,8 @@ def load(path):
 class Written:
     def __init__(self, folder, models):
         self.folder = folder
-        self.scan = read_scan(folder / "scans" / SCENE, "z")
-        self.frames = open_frames(folder / "scans" / SCENE, "z")
+        self.scan = read_scan(folder / "scans" / SCENE, harness.settings().scan)
+        self.frames = open_frames(folder / "scans" / SCENE, self.scan)
         self.truths = read_annotations(folder / "full_annotations.json")[SCENE]
         self.models = [
             load(folder / models / truth.model).apply_transform(truth.scan_from_model)

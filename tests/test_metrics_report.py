@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import harness
 import numpy as np
 import pytest
 import trimesh
@@ -142,7 +143,9 @@ def test_another_json_file_is_not_taken_for_annotations(tmp_path):
 
 def test_real_annotations_lie_on_the_scan(real, real_data):
     scan = cKDTree(
-        read_scan(real_data / "scan2cad-sample/scans/scene0470_00", "auto").mesh.vertices
+        read_scan(
+            real_data / "scan2cad-sample/scans/scene0470_00", harness.settings().scan
+        ).mesh.vertices
     )
     for truth in real[1]:
         points = sample_surface(

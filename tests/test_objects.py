@@ -78,7 +78,7 @@ def test_a_table_that_was_not_asked_for_is_not_part_of_the_chair_under_it(office
 
 
 def test_points_from_boxes_agree_with_the_human_labels(real_data):
-    scan = read_scan(real_data / "scannet-scene0000_00/scans/scene0000_00", "auto")
+    scan = read_scan(real_data / "scannet-scene0000_00/scans/scene0000_00", harness.settings().scan)
     kinds = {"stool", "couch", "bed", "desk", "table", "coffee table", "toilet", "trash can"}
     chosen = [index for index, label in scan.labels.items() if label in kinds]
     boxes = [Box.around(scan.mesh.vertices[scan.instance == index]) for index in chosen]
@@ -125,7 +125,7 @@ def test_chosen_frames_agree_with_the_mesh(room):
 
 
 def test_blank_frames_give_way_and_an_unseen_object_fails_alone(room):
-    frames, requests = open_frames(room.path, "auto"), from_labels(room.scan)
+    frames, requests = open_frames(room.path, room.scan), from_labels(room.scan)
     request = next(request for request in requests if request.id == room.targets[3].id)
     patchy = replace(frames, read_depth=lambda n: frames.read_depth(n) * (n % 2))
     assert select(room.scan, [request], patchy).targets[0].cameras.sensor.any(axis=(1, 2)).all()

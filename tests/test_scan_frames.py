@@ -7,13 +7,15 @@ import pytest
 from PIL import Image
 
 from hocsearch.errors import InputError
-from hocsearch.geometry.transforms import look_at
+from hocsearch.geometry.transforms import look_at, upright_from
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.layout import locate
+from hocsearch.scan.types import Scan
 
 CAMERA = np.array([[50, 0, 15.5, 0], [0, 51, 11.5, 0], [0, 0, 1, 0], [0, 0, 0, 1]], "<f4")
 DEPTHS = np.random.default_rng(0).integers(0, 5000, (12, 24, 32)).astype("<u2")
 POSES = look_at(np.random.default_rng(1).random((12, 3)) + 1, np.zeros(3)).astype("<f4")
+Z_UP, Y_UP = (Scan("s", None, None, None, {}, upright_from(up).T) for up in "zy")
 
 
 def write_sens(folder, poses, depths, camera=CAMERA):
@@ -57,7 +59,7 @@ def folder(tmp_path):
 
 
 def test_a_mesh_alone_has_no_frames(folder):
-    assert open_frames(folder, "auto") is None
+    assert open_frames(folder, Z_UP) is None
 
 
 @every_layout
@@ -66,7 +68,7 @@ def test_bad_frames_are_counted_and_the_rest_read_in_order(folder, write):
     poses[[0, 7]] = -np.inf
     write(folder, poses, [None if i == 3 else depth for i, depth in enumerate(DEPTHS)])
     kept = [1, 2, 4, 5, 6, 8, 9, 10, 11]
-    frames = open_frames(folder, "auto")
+    frames = open_frames(folder, Z_UP)
     assert (list(map(int, frames.names)), frames.skipped, frames.shape) == (kept, 3, (24, 32))
     np.testing.assert_allclose(frames.scan_from_camera, POSES[kept])
     np.testing.assert_allclose(frames.intrinsics, [[50, 51, 15.5, 11.5]] * 9)
@@ -74,24 +76,17 @@ def test_bad_frames_are_counted_and_the_rest_read_in_order(folder, write):
         depths = np.array(list(pool.map(frames.read_depth, range(9))))
     assert depths.dtype == np.float32
     np.testing.assert_allclose(depths, DEPTHS[kept] / 1000, rtol=1e-6)
-    np.testing.assert_allclose(open_frames(folder, "y").scan_from_camera[:, 2], POSES[kept, 1])
+    np.testing.assert_allclose(open_frames(folder, Y_UP).scan_from_camera[:, 2], POSES[kept, 1])
     files = locate(folder)
     written = {path for path in folder.rglob("*") if path.is_file()}
-    assert {*files.surface_files, *files.frame_files} == written
+    assert set(files.surface_files) == written
 
 
 @every_layout
 def test_no_usable_frame_is_an_error(folder, write):
     write(folder, np.full_like(POSES, -np.inf), DEPTHS)
     with pytest.raises(InputError, match="None of the 12 frames"):
-        open_frames(folder, "auto")
-
-
-@every_layout
-def test_intrinsics_of_another_image_size_are_refused(folder, write):
-    write(folder, POSES, DEPTHS, CAMERA * 2)
-    with pytest.raises(InputError, match="does not fit its 32x24"):
-        open_frames(folder, "auto")
+        open_frames(folder, Z_UP)
 
 
 @pytest.mark.parametrize(
@@ -102,14 +97,14 @@ def test_a_cut_stream_names_where_it_ends(folder, share, message):
     whole = (folder / "s.sens").read_bytes()
     (folder / "s.sens").write_bytes(whole[: int(share * len(whole))])
     with pytest.raises(InputError, match=message):
-        open_frames(folder, "auto")
+        open_frames(folder, Z_UP)
 
 
 def test_damaged_depth_matters_only_when_it_is_read(folder):
     write_sens(folder, POSES[:3], DEPTHS[:3])
     whole = (folder / "s.sens").read_bytes()
     (folder / "s.sens").write_bytes(whole[:-100] + bytes(100))
-    frames = open_frames(folder, "auto")
+    frames = open_frames(folder, Z_UP)
     with pytest.raises(InputError, match=r"frame 2 .* damaged"):
         frames.read_depth(2)
 
@@ -117,7 +112,7 @@ def test_damaged_depth_matters_only_when_it_is_read(folder):
 def test_an_incomplete_export_is_refused(folder):
     write_python_export(folder, POSES, DEPTHS.astype(np.uint8))
     with pytest.raises(InputError, match="16-bit"):
-        open_frames(folder, "auto")
+        open_frames(folder, Z_UP)
     (folder / "intrinsic/intrinsic_depth.txt").unlink()
     with pytest.raises(InputError, match="no intrinsic/intrinsic_depth"):
         locate(folder)

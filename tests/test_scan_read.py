@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 import h5py
+import harness
 import numpy as np
 import pytest
-import trimesh
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import UP_ROTATIONS, transform
@@ -25,6 +25,11 @@ FACES = np.vstack([np.array([[0, 1, 2], [0, 2, 3]]) + 4 * i for i in range(3)])
 GRID = np.c_[np.indices((20, 20)).reshape(2, -1).T * 0.05, np.zeros(400)]
 TYPES = {"f4": "float", "u1": "uchar", "u2": "ushort", "i4": "int"}
 ENCODINGS = ["ascii", "binary_little_endian", "binary_big_endian"]
+
+
+def read(path, up="auto", **others):
+    chosen = harness.settings().scan.model_copy(update={"up": up, **others})
+    return read_scan(path, chosen)
 
 
 def write_ply(path, points=POINTS, faces=FACES, encoding=ENCODINGS[1], **properties):
@@ -64,7 +69,7 @@ def test_a_mesh_keeps_its_order_duplicates_colours_and_labels(tmp_path, encoding
         label=np.array([5] * 4 + [7, 7, 7, 5] + [0] * 5, "u2"),
         instance=np.array([0] * 4 + [8] * 4 + [3] * 4 + [-1], "i4"),
     )  # fmt: skip
-    scan = read_scan(path, "auto")
+    scan = read(path)
     assert locate(path).has_labels
     assert scan.name == "room"
     assert np.array_equal(scan.mesh.vertices, points)
@@ -78,7 +83,7 @@ def test_a_cloud_with_classes_alone_is_split_into_instances(tmp_path, encoding):
     points = np.vstack([GRID, GRID + np.array([2, 0, 0])])
     label = np.full(800, 5, "u2")
     label[[0, 1, 20]] = 7
-    scan = read_scan(write_ply(tmp_path / "a.ply", points, [], encoding, label=label), "auto")
+    scan = read(write_ply(tmp_path / "a.ply", points, [], encoding, label=label))
     assert scan.labels == {0: "chair", 1: "chair"}
     assert np.count_nonzero(scan.instance < 0) == 3
     assert any("no instance ids" in note for note in scan.notes)
@@ -90,19 +95,19 @@ def test_unwelded_triangles_and_stacked_parts_form_one_instance(tmp_path):
     path = write_ply(
         tmp_path / "a.ply", soup, np.arange(18).reshape(6, 3), label=np.full(18, 5, "u2")
     )
-    assert read_scan(path, "auto").instance.tolist() == [0] * 12 + [1] * 6
+    assert read(path).instance.tolist() == [0] * 12 + [1] * 6
 
 
 def test_quads_are_split(tmp_path):
     path = write_ply(tmp_path / "a.ply", faces=np.arange(12).reshape(3, 4))
-    assert read_scan(path, "auto").mesh.faces.shape == (6, 3)
+    assert read(path).mesh.faces.shape == (6, 3)
     assert not locate(path).has_labels
 
 
 @pytest.mark.parametrize("up", UP_ROTATIONS)
 def test_the_named_axis_points_up_and_the_file_frame_is_recoverable(tmp_path, up):
     points = np.random.default_rng(0).random((12, 3)).astype("f4")
-    scan = read_scan(write_ply(tmp_path / "a.ply", points), up)
+    scan = read(write_ply(tmp_path / "a.ply", points), up)
     sign = -1 if "-" in up else 1
     assert np.array_equal(scan.mesh.vertices[:, 2], sign * points[:, "xyz".index(up[-1])])
     assert np.array_equal(transform(scan.file_from_scan, scan.mesh.vertices), points)
@@ -111,7 +116,7 @@ def test_the_named_axis_points_up_and_the_file_frame_is_recoverable(tmp_path, up
 def test_points_that_are_not_finite_are_dropped_with_their_faces(tmp_path):
     points = POINTS.copy()
     points[1, 0] = np.nan
-    scan = read_scan(write_ply(tmp_path / "a.ply", points), "auto")
+    scan = read(write_ply(tmp_path / "a.ply", points))
     assert np.array_equal(scan.mesh.vertices[scan.mesh.faces], POINTS[FACES[1:]])
     assert "Dropped 1 " in scan.notes[0]
 
@@ -128,7 +133,7 @@ def test_points_that_are_not_finite_are_dropped_with_their_faces(tmp_path):
 )
 def test_unusable_geometry_is_refused(tmp_path, points, faces, message):
     with pytest.raises(InputError, match=message):
-        read_scan(write_ply(tmp_path / "a.ply", points, faces), "auto")
+        read(write_ply(tmp_path / "a.ply", points, faces))
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS[:2])
@@ -138,13 +143,13 @@ def test_a_ply_cut_anywhere_is_refused(tmp_path, encoding):
     for length in range(len(whole) - 2):  # Text without its last digit cannot be told apart.
         path.write_bytes(whole[:length])
         with pytest.raises(InputError, match=r"a\.ply"):
-            read_scan(path, "auto")
+            read(path)
 
 
 def test_a_renamed_scannet_folder_given_as_a_dot(tmp_path, monkeypatch):
     write_scannet(tmp_path, [("desk", [30]), ("stool", [10]), ("chair", [10])])
     monkeypatch.chdir(tmp_path)
-    files, scan = locate(Path()), read_scan(Path(), "auto")
+    files, scan = locate(Path()), read(Path())
     assert (files.name, files.kind, files.frame_files) == (SCENE, "scannet", [])
     assert set(files.surface_files) == set(tmp_path.iterdir())
     assert scan.labels == {0: "desk", 1: "stool"}
@@ -159,7 +164,7 @@ def test_missing_and_mismatched_files_are_named(tmp_path):
         locate(tmp_path)
     write_scannet(tmp_path, [("desk", [30])], segments=[30] * 11)
     with pytest.raises(InputError, match="11 entries, but the scan has 12"):
-        read_scan(tmp_path, "auto")
+        read(tmp_path)
     next(tmp_path.glob("*.segs.json")).unlink()
     with pytest.raises(InputError, match=r"segs\.json, which is missing"):
         locate(tmp_path)
@@ -176,7 +181,7 @@ def test_arrays_prefer_the_fine_label(tmp_path):
     np.save(tmp_path / "instance.npy", half)
     np.save(tmp_path / "segment20.npy", np.where(half, 4, 6))
     np.save(tmp_path / "segment200.npy", np.where(half, 32, -1))
-    assert read_scan(tmp_path, "auto").labels == {0: "table", 1: "stool"}
+    assert read(tmp_path).labels == {0: "table", 1: "stool"}
 
 
 @pytest.mark.parametrize(
@@ -185,19 +190,19 @@ def test_arrays_prefer_the_fine_label(tmp_path):
         (np.zeros(399, int), "399 entries"),
         (np.full(400, 39), "indexes 20 classes"),
         (np.zeros((400, 2)), "shape"),
-        (np.full(400, None), "allow_pickle"),
+        (np.full(400, None), "plain values"),
     ],
 )
 def test_bad_arrays_are_refused(tmp_path, array, message):
     np.save(tmp_path / "coord.npy", GRID)
     np.save(tmp_path / "segment20.npy", array)
     with pytest.raises(InputError, match=message):
-        read_scan(tmp_path, "auto")
+        read(tmp_path)
 
 
 def test_storage_round_trip(tmp_path):
     write_scannet(tmp_path, [("étagère", [30]), ("chair", [30])])
-    scan = read_scan(tmp_path, "y")
+    scan = read(tmp_path, "y")
     for name in ("a.h5", "b.h5"):
         write_scan(tmp_path / name, scan)
     np.testing.assert_equal(vars(load_scan(tmp_path / "a.h5")), vars(scan))
@@ -217,8 +222,8 @@ def nyu40_of(real_data):
 
 def test_real_instances_agree_with_the_label_mesh(real_data, nyu40_of):
     folder = real_data / "scannet-scene0000_00/scans/scene0000_00"
-    scan = read_scan(folder, "auto")
-    by_class = read_scan(folder / "scene0000_00_vh_clean_2.labels.ply", "auto")
+    scan = read(folder)
+    by_class = read(folder / "scene0000_00_vh_clean_2.labels.ply")
     assert len(scan.labels) == 67
     both = (scan.instance >= 0) & (by_class.instance >= 0)
     assert both.mean() > 0.9
@@ -228,7 +233,7 @@ def test_real_instances_agree_with_the_label_mesh(real_data, nyu40_of):
 
 
 def test_real_classes_give_the_annotated_furniture(real_data):
-    scan = read_scan(real_data / "scan2cad-sample/scans/scene0470_00", "auto")
+    scan = read(real_data / "scan2cad-sample/scans/scene0470_00")
     counts = Counter(scan.labels.values())
     assert (counts["chair"], counts["table"], counts["otherfurniture"]) == (5, 1, 1)
 
@@ -238,17 +243,3 @@ def test_real_fine_and_coarse_classes_agree(real_data, nyu40_of):
         coarse, fine = (np.load(folder / f"segment{n}.npy").tolist() for n in (20, 200))
         for a, b in set(zip(coarse, fine, strict=True)):
             assert min(a, b) < 0 or nyu40_of[SCANNET200[b]] == SCANNET20[a]
-
-
-@pytest.mark.parametrize("real", [False, True])
-def test_a_room_on_its_side_is_refused_until_its_axis_is_given(request, tmp_path, real):
-    folder = request.getfixturevalue("real_data" if real else "generated")
-    for scene in ["scan2cad-sample", "scannet-scene0000_00"] if real else [""]:
-        mesh = read_scan(next((folder / scene / "scans").iterdir()), "auto").mesh
-        trimesh.Trimesh(*mesh, process=False).export(tmp_path / "z.ply")
-        turned = mesh.vertices[:, [0, 2, 1]] * [1, 1, -1]
-        trimesh.Trimesh(turned, mesh.faces, process=False).export(tmp_path / "y.ply")
-        upright = read_scan(tmp_path / "z.ply", "auto").mesh.vertices
-        with pytest.raises(InputError, match="looks Y up"):
-            read_scan(tmp_path / "y.ply", "auto")
-        np.testing.assert_allclose(read_scan(tmp_path / "y.ply", "y").mesh.vertices, upright)

@@ -175,7 +175,7 @@ def test_rough_boxes_with_no_category_find_each_object(room):
         Request(str(i), None, replace(box, size=box.size * rng.uniform(0.87, 1.13, 3)))
         for i, box in enumerate(bounds)
     ]
-    chosen, frames = harness.settings(), open_frames(room.path, "auto")
+    chosen, frames = harness.settings(), open_frames(room.path, room.scan)
     targets = harness.targets_of(room.scan, frames, requests, room.library, chosen)
     for target, truth in zip(targets, room.truth, strict=True):
         found = harness.timed_fit(room.scan, target, room.library, chosen)[0]

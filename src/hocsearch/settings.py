@@ -33,7 +33,14 @@ class TreeSettings(Record):
 
 
 class ScanSettings(Record):
-    up: Up
+    up: Up | tuple[float, float, float]
+    units: Literal["auto", "m", "cm", "mm", "in", "ft"] | PositiveFloat
+    source: Literal["auto", "mesh", "frames"]
+    depth_scale: Literal["auto"] | PositiveFloat
+    poses: Literal["auto", "camera_to_world", "world_to_camera"]
+    camera_axes: Literal["auto", "opencv", "opengl"]
+    intrinsics_size: Literal["auto"] | tuple[PositiveInt, PositiveInt]
+    voxel: Literal["auto"] | Annotated[float, Field(ge=0.004, le=0.2)]
 
 
 class ObjectSettings(Record):

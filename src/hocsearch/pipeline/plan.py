@@ -132,12 +132,13 @@ class Plan:
                 return settings["tree"], None
             case "scan":
                 path = {"path": self.scenes[scene]}
-                return path | settings["scan"], files and self.stats(files.surface_files)
+                order = path | {"settings": settings["scan"]}
+                return order, files and self.stats(files.surface_files)
             case "objects":
                 frames = files.frame_files if files else []
                 truth = self.annotations if source == "annotations" else None
                 own = [source, truth, self.settings.objects.mapping]
-                return settings["scan"] | {
+                return {
                     "path": self.scenes[scene],
                     "source": source,
                     "annotations": truth,

@@ -7,6 +7,7 @@ import numpy as np
 
 from hocsearch.errors import InputError
 from hocsearch.scan.classes import SCANNET20, SCANNET200
+from hocsearch.scan.limits import check_limit, reading
 from hocsearch.scan.surface import Surface, check_length, color_bytes
 
 VECTORS = ("coord", "color", "normal")
@@ -38,13 +39,16 @@ def read_arrays(parts: dict[str, Path]) -> Surface:
     return replace(surface, classes=classes, class_names=class_names) if class_names else surface
 
 
+def map_array(path: Path) -> np.ndarray:
+    """Mapping runs no pickle, and allocates nothing on the word of a damaged header."""
+    with reading(path, "a NumPy array of plain values"):
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+
+
 def _load(path: Path, vectors: bool) -> np.ndarray:  # (N, 3) numbers, or (N,) integers
-    try:
-        with path.open("rb") as file:
-            array = np.lib.format.read_array(file, allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"Cannot read {path}: {error}. Save it again with numpy.save.") from error
+    array = map_array(path)
     if array.ndim and array.dtype.kind in "iuf":
+        check_limit(path, len(array), "points")
         if vectors and array.shape[1:] == (3,):
             return array
         if not vectors and array.shape[1:] in ((), (1,)):

@@ -1,74 +1,134 @@
 """Opening the frames of a capture of any layout, and keeping those that can be used."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from hocsearch.errors import InputError
-from hocsearch.scan.exported import read_export
-from hocsearch.scan.layout import EXPORTS, locate
-from hocsearch.scan.recording import Recording
-from hocsearch.scan.sens import read_sens
-from hocsearch.scan.types import Frames, scan_from_file
+from hocsearch.geometry.transforms import affine
+from hocsearch.scan.capture import Capture
+from hocsearch.scan.captures.folders import read_cpp_export, read_folder, read_seven_scenes
+from hocsearch.scan.captures.scanner_app import read_scanner_app
+from hocsearch.scan.captures.sens import read_sens
+from hocsearch.scan.layout import locate
+from hocsearch.scan.limits import reading
+from hocsearch.scan.recording import MILLIMETRES, Picture, Pinhole, Recording, Shot
+from hocsearch.scan.types import Corrections, Frames, Photo, Scan
 
-RIGID_TOLERANCE = 0.05  # how far the determinant of a tracked pose may lie from 1
-OFF_CENTRE = 0.15  # how far the principal point may lie from the middle, in image sizes
+READERS: dict[str, Callable[[Capture], Recording]] = {
+    "ScanNet .sens": read_sens,
+    "ScanNet export": read_folder,
+    "ScanNet C++ export": read_cpp_export,
+    "3D Scanner App": read_scanner_app,
+    "7-Scenes": read_seven_scenes,
+    "plain folder": read_folder,
+}
+RIGID_TOLERANCE = 0.05  # how far a tracked pose's rotation may lie from an orthonormal one
+FARTHEST = 1e12  # A pose with a larger number is damaged.
 SATURATED = 65535  # Some sensors mark missing depth with this instead of 0.
+OPENGL = np.diag([1.0, -1, -1, 1])  # between OpenGL's camera axes and OpenCV's, either way
 
 
-def open_frames(path: Path, up: str) -> Frames | None:
-    """The usable frames of the scan at `path`, in the frame of `read_scan`; None if it has none."""
-    files = locate(path)
-    if files.frame_kind is None:
+def open_frames(path: Path, scan: Scan) -> Frames | None:
+    """The usable frames of the scan at `path`, in the frame of `scan`; None if it has none."""
+    capture = locate(path).capture
+    if capture is None or scan.corrections is None:
         return None
-    source = files.frame_source
-    try:
-        if files.frame_kind == "sens":
-            return _usable(source, read_sens(source), up)
-        return _usable(source, read_export(source, EXPORTS[files.frame_kind]), up)
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {error.filename}: {error.strerror}. Check the path and its permissions."
-        ) from error
+    frames = Footage(capture).frames(scan.corrections)
+    scan_from_metres = affine(scan.file_from_scan[:3, :3].T * scan.unit)
+    return replace(frames, scan_from_camera=scan_from_metres @ frames.scan_from_camera)
 
 
-def _usable(source: Path, recording: Recording, up: str) -> Frames:
-    poses = recording.file_from_camera
-    tracked = np.isfinite(poses).all(axis=(1, 2))
-    tracked[tracked] = np.abs(np.linalg.det(poses[tracked, :3, :3]) - 1) < RIGID_TOLERANCE
-    kept = np.flatnonzero(tracked & recording.has_depth).tolist()
-    if not kept:
-        raise InputError(
-            f"None of the {len(poses)} frames in {source} can be used: {np.sum(~tracked)} have no "
-            f"finite, rigid 4x4 pose and {np.sum(~recording.has_depth)} have no depth. "
-            "Export them again, or give the scan's PLY file alone."
-        )
-    height, width = recording.read_units(kept[0]).shape
-    intrinsics = recording.camera_matrix[[0, 1, 0, 1], [0, 1, 2, 2]].astype(float)
-    centred = np.abs(intrinsics[2:] / (width, height) - 0.5) < OFF_CENTRE
-    if not (centred.all() and (intrinsics > 0).all() and recording.units_per_metre > 0):
-        raise InputError(
-            f"The calibration in {source} (fx, fy, cx, cy = {intrinsics.round(1).tolist()}, "
-            f"{recording.units_per_metre:g} units a metre) does not fit its {width}x{height} depth "
-            "maps. If they were resized, scale the intrinsics to match."
-        )
+class Footage:
+    """The frames of a capture that have a pose and a depth map."""
 
-    def read_depth(frame: int) -> np.ndarray:
-        units = recording.read_units(kept[frame])
-        if units.shape != (height, width):
+    def __init__(self, capture: Capture) -> None:
+        self.source = capture.source
+        with reading(self.source, f"a capture ({capture.kind})"):
+            self.recording = READERS[capture.kind](capture)
+        shots = self.recording.shots
+        tracked = _tracked(shots)
+        usable = tracked & np.array([shot.depth is not None for shot in shots], bool)
+        self.shots = [shot for shot, kept in zip(shots, usable, strict=True) if kept]
+        self.skipped = [shot.name for shot, kept in zip(shots, usable, strict=True) if not kept]
+        if not self.shots:
             raise InputError(
-                f"Frame {recording.names[kept[frame]]} in {source} is not {width}x{height} like "
-                "the first. Export all depth maps at one size."
+                f"None of the {len(shots)} frames in {self.source} can be used: "
+                f"{np.sum(~tracked)} lack a finite, rigid pose or intrinsics, and "
+                f"{np.sum(tracked)} more a whole depth map. Export them again or, if there is a "
+                "mesh, set scan.source to mesh."
             )
-        metres = units.astype(np.float32) / np.float32(recording.units_per_metre)
-        metres[units == SATURATED] = 0
-        return metres
+        self._poses = np.array([shot.pose for shot in self.shots], float)
+        self._depths = [shot.depth for shot in self.shots if shot.depth]
+        first = self._depths[0]()
+        self.shape: tuple[int, int] = first.shape
+        stated = self.recording.depth_scale
+        usual = 1.0 if first.dtype.kind == "f" else MILLIMETRES
+        self.depth_scale = stated if stated and 0 < stated < np.inf else usual
 
-    return Frames(
-        [recording.names[frame] for frame in kept],
-        scan_from_file(up) @ poses[kept],
-        np.tile(intrinsics, (len(kept), 1)),
-        (height, width),
-        read_depth,
-        skipped=len(poses) - len(kept),
-    )
+    def poses(self, corrections: Corrections, chosen: list[int] | slice) -> np.ndarray:
+        """(F, 4, 4) from OpenCV camera axes to the axes of the file, in metres."""
+        poses = self._poses[chosen].copy()
+        poses[:, 3] = 0, 0, 0, 1
+        if self.recording.inverted != corrections.inverted:
+            poses = np.linalg.inv(poses)
+        poses[:, :3, 3] *= corrections.pose_unit
+        return poses @ OPENGL if self.recording.opengl != corrections.flipped else poses
+
+    def frames(self, corrections: Corrections) -> Frames:
+        """Along the axes of the file, in metres."""
+        cameras = np.array([shot.camera for shot in self.shots], float)
+        if corrections.intrinsics_width:
+            cameras[:, 4:] = corrections.intrinsics_width, corrections.intrinsics_height
+        cameras[:, 4:] = np.where(cameras[:, 4:] > 0, cameras[:, 4:], self.shape[::-1])
+        own = self.recording.photo_camera
+        return Frames(
+            [shot.name for shot in self.shots],
+            self.poses(corrections, slice(None)),
+            _resized(cameras, self.shape),
+            self.shape,
+            partial(self._read_depth, corrections.depth_factor),
+            len(self.skipped),
+            {
+                frame: partial(_read_photo, shot.photo, own or cameras[frame])
+                for frame, shot in enumerate(self.shots)
+                if shot.photo
+            },
+        )
+
+    def _read_depth(self, factor: float, frame: int) -> np.ndarray:
+        shot, units = self.shots[frame], self._depths[frame]()
+        confidence = shot.confidence() if shot.confidence else units
+        if not units.shape == confidence.shape == self.shape:
+            raise InputError(
+                f"Frame {shot.name} in {self.source} is not {self.shape[1]}x{self.shape[0]} like "
+                "the first. Export all depth and confidence maps at one size."
+            )
+        valid = (units > 0) & (units < FARTHEST) & (units != SATURATED) & (confidence > 0)
+        return np.where(valid, units, 0).astype(np.float32) / np.float32(self.depth_scale / factor)
+
+
+def _tracked(shots: list[Shot]) -> np.ndarray:  # (F,) bool
+    poses = np.array([shot.pose[:3] for shot in shots]).reshape(-1, 3, 4)
+    cameras = np.array([shot.camera for shot in shots], float).reshape(-1, 6)
+    tracked = (np.abs(poses) < FARTHEST).all(axis=(1, 2)) & (np.abs(cameras) < FARTHEST).all(axis=1)
+    tracked &= (cameras[:, :2] > 0).all(axis=1)
+    turns = poses[tracked, :, :3].astype(float)
+    square = np.abs(turns @ turns.mT - np.eye(3)).max(axis=(1, 2)) < RIGID_TOLERANCE
+    tracked[tracked] = square & (np.linalg.det(turns) > 0)
+    return tracked
+
+
+def _resized(cameras: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:  # (..., 6) -> (..., 4)
+    """The intrinsics of `Pinhole`s for an image of this height and width."""
+    sizes = np.where(cameras[..., 4:] > 0, cameras[..., 4:], shape[1::-1])
+    corner = np.array([0, 0, 0.5, 0.5])
+    return (cameras[..., :4] + corner) * np.tile(shape[1::-1] / sizes, 2) - corner
+
+
+def _read_photo(read: Picture, camera: Pinhole | np.ndarray) -> Photo:
+    pixels = read()
+    return Photo(pixels, _resized(np.array(camera, float), pixels.shape))

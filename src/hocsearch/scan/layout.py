@@ -2,140 +2,115 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
 from hocsearch.errors import InputError
+from hocsearch.scan.capture import Capture, Layout, find_capture, matching, only
+from hocsearch.scan.limits import reading
+from hocsearch.scan.ply_header import PLY_CLASS, PLY_INSTANCE, read_header
 
 SCANNET_MESH = "_vh_clean_2.ply"
 SCANNET_CLASSES = "_vh_clean_2.labels.ply"
 SCANNET_SEGMENTS = "_vh_clean_2.0.010000.segs.json"
+SCANNETPP_MESH = "scans/mesh_aligned_0.05.ply"
 POINT_ARRAYS = ("coord", "color", "normal", "instance", "segment20", "segment200")
-PLY_CLASS = "label"
-PLY_INSTANCE = ("instance", "instance_id", "object_id", "objectId")
-
-
-@dataclass(frozen=True)
-class Export:
-    """Where one of ScanNet's exporters puts things. `*` stands for a frame's number."""
-
-    calibration: str
-    depth: str
-    pose: str
-
-
-EXPORTS = {
-    "python export": Export("intrinsic/intrinsic_depth.txt", "depth/*.png", "pose/*.txt"),
-    "c++ export": Export("_info.txt", "frame-*.depth.pgm", "frame-*.pose.txt"),
-}
+MESH_SUFFIXES = (".ply", ".obj", ".glb")
+CAPTURE_SUFFIXES = {".sens": "ScanNet .sens"}
+LABEL_LISTS = ("labels", "instances")
 
 
 @dataclass(frozen=True)
 class ScanFiles:
     name: str
-    kind: Literal["scannet", "points", "ply"]
+    kind: Literal["scannet", "points", "file", "fused"]
     parts: dict[str, Path]  # the surface's and the labels' files, by their role in that layout
     has_labels: bool
-    frame_kind: str | None = None  # "sens" or a key of EXPORTS; None if there are no frames
-    frame_source: Path = Path()  # the .sens file, or the folder of an export
+    capture: Capture | None
+
+    @property
+    def frame_kind(self) -> str | None:
+        return self.capture.kind if self.capture else None
 
     @property
     def surface_files(self) -> list[Path]:
-        return list(self.parts.values())
+        """All that the `Scan` depends on. Its frames are checked against it, or fused into it."""
+        return [*self.parts.values(), *self.frame_files]
 
     @cached_property
     def frame_files(self) -> list[Path]:
         """Listed on first use, since an export has thousands."""
-        if self.frame_kind is None:
-            return []
-        if self.frame_kind == "sens":
-            return [self.frame_source]
-        patterns = vars(EXPORTS[self.frame_kind]).values()
-        return sorted(file for pattern in patterns for file in self.frame_source.glob(pattern))
+        return self.capture.all_files() if self.capture else []
 
 
 def locate(path: Path) -> ScanFiles:
-    """Name the files of the scan at `path`, a capture folder or one PLY file."""
+    """Name the files of the scan at `path`: a folder, or one mesh, point cloud or recording."""
     path = path.resolve() if path.name in ("", "..") else path.absolute()
-    try:
+    with reading(path, "a scan"):
         if path.is_dir():
             return _folder(path)
         if not path.exists():
             raise InputError(f"The scan {path} does not exist. Check the path.")
-        if path.suffix.lower() != ".ply":
-            raise InputError(f"{path} is not a PLY file. Give a PLY or the scan's whole folder.")
-        name = path.name.removesuffix(SCANNET_MESH).removesuffix(SCANNET_CLASSES)
-        name = path.stem if name == path.name else name
-        return ScanFiles(name, "ply", {"surface": path}, _ply_has_labels(path))
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {error.filename}: {error.strerror}. Check the path and its permissions."
-        ) from error
+        if kind := CAPTURE_SUFFIXES.get(path.suffix.lower()):
+            return ScanFiles(path.stem, "fused", {}, False, Capture(kind, path))
+        if path.suffix.lower() not in MESH_SUFFIXES:
+            raise InputError(
+                f"{path} is none of {', '.join([*MESH_SUFFIXES, *CAPTURE_SUFFIXES])}. Convert or "
+                "unpack it, or give the scan's whole folder."
+            )
+        return _file(path, None)
 
 
 def _folder(folder: Path) -> ScanFiles:
-    if mesh := _only(folder, "*" + SCANNET_MESH):
+    capture = find_capture(folder)
+    if mesh := only(matching(folder, "*" + SCANNET_MESH)):
         name = mesh.name.removesuffix(SCANNET_MESH)
-        labels = _scannet_labels(folder, name)
-        parts = {"surface": mesh, **labels}
-        return ScanFiles(name, "scannet", parts, bool(labels), *_frames(folder))
+        labels = _segments(folder / (name + SCANNET_SEGMENTS), folder / f"{name}.aggregation.json")
+        if not labels and (classes := folder / (name + SCANNET_CLASSES)).exists():
+            labels = {"classes": classes}
+        return ScanFiles(name, "scannet", {"surface": mesh, **labels}, bool(labels), capture)
+    if (mesh := folder / SCANNETPP_MESH).exists():
+        labels = _segments(mesh.with_name("segments.json"), mesh.with_name("segments_anno.json"))
+        return ScanFiles(folder.name, "scannet", {"surface": mesh, **labels}, bool(labels), capture)
     if (folder / "coord.npy").exists():
         parts = {name: file for name in POINT_ARRAYS if (file := folder / f"{name}.npy").exists()}
         has_labels = not parts.keys().isdisjoint(("instance", "segment20", "segment200"))
-        return ScanFiles(folder.name, "points", parts, has_labels, *_frames(folder))
-    if surface := _only(folder, "*.ply"):
-        lone = locate(surface)
-        return ScanFiles(lone.name, "ply", lone.parts, lone.has_labels, *_frames(folder))
+        return ScanFiles(folder.name, "points", parts, has_labels, capture)
+    if mesh := only(matching(folder, (capture.layout if capture else Layout).surface)):
+        return _file(mesh, capture)
+    if capture:
+        return ScanFiles(folder.name, "fused", {}, False, capture)
     raise InputError(
-        f"{folder} has no scanned surface. It needs ScanNet's SCENE{SCANNET_MESH}, a coord.npy or "
-        "one PLY file. Add one, or give the folder of a single scene."
+        f"{folder} holds no scan. It needs ScanNet's SCENE{SCANNET_MESH}, one PLY, OBJ or GLB "
+        "file, or frames such as depth/*.png with pose/*.txt and intrinsics.txt. Give the folder "
+        "of a single scene; docs/scans.md lists the layouts."
     )
 
 
-def _only(folder: Path, pattern: str) -> Path | None:
-    found = sorted(file for file in folder.glob(pattern) if not file.name.startswith("."))
-    if len(found) > 1:
-        raise InputError(
-            f"{folder} holds both {found[0].name} and {found[1].name}. Keep one scan to a folder."
-        )
-    return found[0] if found else None
+def _file(path: Path, capture: Capture | None) -> ScanFiles:
+    parts = {"surface": path}
+    for role in LABEL_LISTS:
+        names = [f"{stem}{role}.{end}" for stem in (f"{path.stem}.", "") for end in ("txt", "npy")]
+        if lists := [file for name in names if (file := path.with_name(name)).exists()]:
+            parts[role] = lists[0]
+    name = path.name.removesuffix(SCANNET_MESH).removesuffix(SCANNET_CLASSES)
+    name = path.stem if name == path.name else name
+    if capture and "*" not in capture.layout.surface:  # Every capture's mesh has that name.
+        name = capture.source.name
+    return ScanFiles(name, "file", parts, len(parts) > 1 or _ply_has_labels(path), capture)
 
 
-def _scannet_labels(folder: Path, name: str) -> dict[str, Path]:
-    segments, classes = folder / (name + SCANNET_SEGMENTS), folder / (name + SCANNET_CLASSES)
-    aggregation = folder / f"{name}.aggregation.json"
+def _segments(segments: Path, aggregation: Path) -> dict[str, Path]:
     if not aggregation.exists():
-        return {"classes": classes} if classes.exists() else {}
+        return {}
     if not segments.exists():
         raise InputError(f"{aggregation} refers to {segments.name}, which is missing. Download it.")
     return {"segments": segments, "aggregation": aggregation}
 
 
-def _frames(folder: Path) -> tuple[str | None, Path]:
-    if sens := _only(folder, "*.sens"):
-        return "sens", sens
-    for kind, export in EXPORTS.items():
-        missing = [pattern for pattern in vars(export).values() if not any(folder.glob(pattern))]
-        if not missing:
-            return kind, folder
-        if export.depth not in missing or export.pose not in missing:
-            raise InputError(
-                f"{folder} holds exported frames but no {' and no '.join(missing)}. "
-                "Export depth, poses and intrinsics together."
-            )
-    return None, folder
-
-
 def _ply_has_labels(path: Path) -> bool:
-    with path.open(encoding="latin-1") as file:
-        header = takewhile(lambda words: words != ["end_header"], map(str.split, file))
-        element = None
-        for words in header:
-            match words:
-                case ["element", name, _]:
-                    element = name
-                case ["property", _, name] if element == "vertex":
-                    if name == PLY_CLASS or name in PLY_INSTANCE:
-                        return True
-    return False
+    if path.suffix.lower() != ".ply":
+        return False
+    return (
+        not read_header(path).elements["vertex"].types.keys().isdisjoint([PLY_CLASS, *PLY_INSTANCE])
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from hocsearch.errors import InputError
 from hocsearch.scan.classes import NYU40
-from hocsearch.scan.layout import PLY_CLASS, PLY_INSTANCE
+from hocsearch.scan.ply_header import PLY_CLASS, PLY_INSTANCE
 from hocsearch.scan.surface import Surface, color_bytes
 
 

@@ -8,99 +8,133 @@ import numpy as np
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh, area_vectors
-from hocsearch.geometry.transforms import transform
+from hocsearch.geometry.transforms import affine, upright_from
 from hocsearch.scan.arrays import read_arrays
+from hocsearch.scan.check import check_frames
+from hocsearch.scan.frames import FARTHEST, Footage
+from hocsearch.scan.fusion import fuse
 from hocsearch.scan.instances import name_instances, split_classes
-from hocsearch.scan.layout import locate
-from hocsearch.scan.ply import read_ply
+from hocsearch.scan.layout import ScanFiles, locate
+from hocsearch.scan.meshes import read_file
+from hocsearch.scan.paint import paint
 from hocsearch.scan.scannet import read_scannet
 from hocsearch.scan.surface import Surface
-from hocsearch.scan.types import Scan, scan_from_file
+from hocsearch.scan.types import Frames, Scan
+from hocsearch.scan.units import confirm_unit, given_unit, likely_unit, unit_name
+from hocsearch.scan.upright import Patches, find_up, patches_of, standing
+from hocsearch.settings import ScanSettings
 
 READERS: dict[str, Callable[[dict[str, Path]], Surface]] = {
     "scannet": read_scannet,
     "points": read_arrays,
-    "ply": lambda parts: read_ply(parts["surface"]),
+    "file": read_file,
 }
-PLAUSIBLE_SPAN = (0.2, 100.0)  # metres, along the scan's longest axis
-TALLEST_ROOM = 4.5  # metres
-FACING = 0.95  # cosine within which a face is square to an axis
-SPAN_TRIM = 0.01  # share of stray points at either end that does not count towards the span
+CHECKED_POINTS = 4000  # of a mesh, against its frames
 
 
-def read_scan(path: Path, up: str) -> Scan:
-    """Read the scan at `path`, whose `up` axis is "auto" or a key of `UP_ROTATIONS`."""
+def read_scan(path: Path, settings: ScanSettings) -> Scan:
+    """Read and check the scan at `path`. Its notes say what was corrected."""
     files = locate(path)
-    upright = scan_from_file(up)
-    surface = _finite(READERS[files.kind](files.parts))
-    _check_span(path, surface.points)
-    if surface.faces is None:
-        surface = _triangulated(surface)
-    if surface.faces is None or not len(surface.faces):
-        raise InputError(f"{path} has too few points to form a surface. Use a denser scan.")
-    mesh = Mesh(transform(upright, surface.points), surface.faces.astype(np.int32, copy=False))
-    if up == "auto" and files.kind == "ply":
-        _check_upright(path, mesh)
-    if surface.instance is not None:
-        instance = np.maximum(surface.instance, -1)
-    elif surface.classes is not None:
-        instance = split_classes(mesh, surface.classes)
-        surface = surface.noting(
-            "The scan has classes but no instance ids, so each connected patch of a class became "
-            "an instance. Objects of one class that touch are merged."
-        )
-    else:
-        instance = np.full(len(mesh.vertices), -1)
-    labels = name_instances(instance, surface.classes, surface.class_names)
-    if instance.max() > np.iinfo(np.int32).max:
-        raise InputError(f"{path} has the instance id {instance.max()}. Number them from 0.")
-    notes = tuple(surface.notes)
+    capture = None if settings.source == "mesh" else files.capture
+    footage = Footage(capture) if capture else None
+    fused = files.kind == "fused" or settings.source == "frames"
+    if fused and footage is None:
+        raise InputError(f"{path} has no {settings.source}. Set scan.source to auto.")
+    corrections = frames = None
+    if not fused:
+        surface, unit = _in_metres(path, READERS[files.kind](files.parts), settings)
+        patches = patches_of(surface.mesh)
+    if footage:
+        points = None if fused else patches.points[:CHECKED_POINTS]
+        corrections, notes = check_frames(footage, points, settings)
+        frames = footage.frames(corrections)
+        if fused:
+            mesh, note = fuse(path, frames, None if settings.voxel == "auto" else settings.voxel)
+            surface, unit = Surface(*mesh).noting(note), corrections.pose_unit
+            patches = patches_of(mesh)
+        surface = replace(surface, notes=notes + surface.notes)
+        if surface.colors is None and frames.photos:
+            colors, notes = paint(surface.points, frames)
+            surface = replace(surface, colors=colors, notes=surface.notes + notes)
+    turn, notes = _standing(files, surface, patches, frames, settings)
+    mesh = Mesh(surface.points @ turn.T, surface.mesh.faces.astype(np.int32, copy=False))
+    if not frames and settings.units == "auto":
+        confirm_unit(path, patches.points @ turn[2], unit)
+    instance, surface = _instances(path, mesh, surface)
     return Scan(
-        files.name, mesh, surface.colors, instance.astype(np.int32), labels, upright.T, notes
+        files.name,
+        mesh,
+        surface.colors,
+        instance.astype(np.int32),
+        name_instances(instance, surface.classes, surface.class_names),
+        affine(turn.T / unit),
+        (*surface.notes, *notes),
+        corrections,
     )
 
 
-def _finite(surface: Surface) -> Surface:
-    finite = np.isfinite(surface.points).all(axis=1)
-    if finite.all():
-        return surface
-    note = f"Dropped {np.count_nonzero(~finite)} points whose coordinates are not finite."
-    return surface.take(np.flatnonzero(finite)).noting(note)
-
-
-def _check_span(path: Path, points: np.ndarray) -> None:
-    if not len(points):
+def _in_metres(path: Path, surface: Surface, settings: ScanSettings) -> tuple[Surface, float]:
+    """The surface with finite points and with faces, and the metres in one unit of its file."""
+    finite = (np.abs(surface.points) < FARTHEST).all(axis=1)
+    if not finite.any():
         raise InputError(f"{path} has no finite points. Export the scan again.")
-    span = max(np.ptp(np.quantile(axis, [SPAN_TRIM, 1 - SPAN_TRIM])) for axis in points.T)
-    if not PLAUSIBLE_SPAN[0] <= span <= PLAUSIBLE_SPAN[1]:
-        raise InputError(
-            f"{path} is {span:.4g} units across, but a room in metres is {PLAUSIBLE_SPAN[0]:g} to "
-            f"{PLAUSIBLE_SPAN[1]:g}. Scale it to metres (divide millimetres by 1000)."
-        )
-
-
-def _check_upright(path: Path, mesh: Mesh) -> None:
-    """Refuse a room whose floor evidently faces Y, as in phone captures. A PLY does not say."""
-    low, high = np.quantile(mesh.vertices, [SPAN_TRIM, 1 - SPAN_TRIM], axis=0)
-    width, height, depth = high - low  # if Y is up
-    vectors = np.abs(area_vectors(mesh))
-    flat = vectors * (vectors > FACING * np.linalg.norm(vectors, axis=1, keepdims=True))
-    place = (mesh.vertices[mesh.faces[:, 0]] - low) / np.maximum(high - low, 1e-9)
-    below, above = (flat * (place < 0.1)).sum(axis=0), (flat * (place > 0.9)).sum(axis=0)
-    has_floor = below[1] > max(below[2], width * depth / 5)
-    open_top = below[1] > 2 * above[1] or depth > TALLEST_ROOM
-    if has_floor and open_top and depth > 2 and height < 0.9 * min(width, depth):
-        raise InputError(
-            f"{path} looks Y up: that way it is {height:.1f} m high with a floor; Z up it would "
-            f"be {depth:.1f} m high. Set scan.up to y, or to z if Z is right."
-        )
+    if not finite.all():
+        note = f"Dropped {np.count_nonzero(~finite)} points whose coordinates are not finite."
+        surface = surface.take(np.flatnonzero(finite)).noting(note)
+    unit = given_unit(settings) or likely_unit(path, surface.points)
+    if unit != 1 and settings.units == "auto":
+        surface = surface.noting(f"By its size, the scan is in {unit_name(unit)} (scan.units).")
+    surface = replace(surface, points=np.multiply(surface.points, unit, dtype=float))
+    if surface.faces is None:
+        surface = _triangulated(surface)
+    if not area_vectors(surface.mesh).any():
+        raise InputError(f"{path} has too few points to form a surface. Use a denser scan.")
+    return surface, unit
 
 
 def _triangulated(cloud: Surface) -> Surface:
     from hocsearch.scan.cloud import thin, triangulate  # Meshes do not need Numba.
 
     thinned = thin(cloud)
-    return replace(thinned, faces=triangulate(thinned.points, thinned.normals)).noting(
+    faces = triangulate(thinned.points, thinned.normals)
+    return replace(thinned, faces=faces, wound=cloud.normals is not None).noting(
         f"The scan is a cloud of {len(cloud.points)} points; it was thinned to "
         f"{len(thinned.points)} and triangulated."
+    )
+
+
+def _standing(
+    files: ScanFiles,
+    surface: Surface,
+    patches: Patches,
+    frames: Frames | None,
+    settings: ScanSettings,
+) -> tuple[np.ndarray, list[str]]:
+    """The (3, 3) rotation that stands the scan upright, and a note if that had to be found."""
+    if not isinstance(settings.up, str):
+        if not any(settings.up):
+            raise InputError("scan.up is [0, 0, 0], which is no direction. Correct it.")
+        return standing(np.array(settings.up)), []
+    measured = files.capture.layout.gravity if files.capture else None
+    if stated := measured if settings.up == "auto" else settings.up:
+        return upright_from(stated)[:3, :3], []
+    cameras = frames.scan_from_camera if frames else None
+    turn = standing(
+        find_up(patches, surface.wound, cameras, "z", 2 if files.kind == "scannet" else 0.3)
+    )
+    if turn[2, 2] == 1:
+        return turn, []
+    return turn, [f"By its floor and walls, up is {(turn[2].round(3) + 0).tolist()} (scan.up)."]
+
+
+def _instances(path: Path, mesh: Mesh, surface: Surface) -> tuple[np.ndarray, Surface]:
+    if surface.instance is not None:
+        if (last := surface.instance.max()) > np.iinfo(np.int32).max:
+            raise InputError(f"{path} has the instance id {last}. Number them from 0.")
+        return np.maximum(surface.instance, -1), surface
+    if surface.classes is None:
+        return np.full(len(mesh.vertices), -1), surface
+    return split_classes(mesh, surface.classes), surface.noting(
+        "The scan has classes but no instance ids, so each connected patch of a class became "
+        "an instance. Objects of one class that touch are merged."
     )

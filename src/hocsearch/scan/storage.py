@@ -8,27 +8,29 @@ import h5py
 from hocsearch.errors import InputError
 from hocsearch.files import atomic, check_format
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.scan.types import Scan
+from hocsearch.scan.types import Corrections, Scan
 
-FORMAT = 1
+FORMAT = 2
+TEXT = ("name", "labels", "notes", "corrections")
 
 
 def write_scan(path: Path, scan: Scan) -> None:
-    with atomic(path) as partial, h5py.File(partial, "w") as file:
+    with atomic(path) as partial, h5py.File(partial, "w", locking=False) as file:
         file.attrs["format"] = FORMAT
         file["vertices"], file["faces"] = scan.mesh
         file["instance"] = scan.instance
         file["file_from_scan"] = scan.file_from_scan
-        file["text"] = json.dumps({"name": scan.name, "labels": scan.labels, "notes": scan.notes})
+        file["text"] = json.dumps({key: getattr(scan, key) for key in TEXT})
         if scan.colors is not None:
             file["colors"] = scan.colors
 
 
 def load_scan(path: Path) -> Scan:
     try:
-        with h5py.File(path, "r") as file:
+        with h5py.File(path, "r", locking=False) as file:
             check_format(path, file.attrs["format"], FORMAT)
             text = json.loads(file["text"][()])
+            corrections = text.get("corrections", ())
             return Scan(
                 text["name"],
                 Mesh(file["vertices"][()], file["faces"][()]),
@@ -37,6 +39,7 @@ def load_scan(path: Path) -> Scan:
                 {int(instance): label for instance, label in text["labels"].items()},
                 file["file_from_scan"][()],
                 tuple(text["notes"]),
+                None if corrections is None else Corrections(*corrections),
             )
     except (OSError, KeyError) as error:
         raise InputError(

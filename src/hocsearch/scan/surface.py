@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.errors import InputError
+from hocsearch.geometry.mesh import Mesh
 
 _PER_POINT = ("points", "colors", "normals", "instance", "classes")
 
@@ -21,6 +22,11 @@ class Surface:
     classes: np.ndarray | None = None  # (N,) int, index into `class_names`; negative = none
     class_names: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
+    wound: bool = True  # whether faces run counter-clockwise as seen from the scanned side
+
+    @property
+    def mesh(self) -> Mesh:
+        return Mesh(self.points, np.empty((0, 3), np.int32) if self.faces is None else self.faces)
 
     def take(self, chosen: np.ndarray) -> "Surface":
         """The points with the given indices, and the faces that join only those."""

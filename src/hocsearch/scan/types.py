@@ -6,11 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import UP_ROTATIONS, upright_from
 
 UNLABELLED = "unlabelled"  # the label of an instance that has an id but no class
+
+
+class Corrections(NamedTuple):
+    """How a capture's frames depart from what their layout says. The defaults change nothing."""
+
+    inverted: bool = False  # Poses run the other way.
+    flipped: bool = False  # Camera y and z point the other way.
+    depth_factor: float = 1.0  # Depths are multiplied by this.
+    pose_unit: float = 1.0  # metres
+    intrinsics_width: int = 0  # of the image that the intrinsics are for; 0 = as stated
+    intrinsics_height: int = 0
 
 
 @dataclass(frozen=True)
@@ -20,8 +29,14 @@ class Scan:
     colors: np.ndarray | None  # (N, 3) uint8 per vertex
     instance: np.ndarray  # (N,) int32 per vertex; -1 = none
     labels: dict[int, str]  # instance -> label; empty if the scan has no labels
-    file_from_scan: np.ndarray  # (4, 4) back to the coordinates of the user's file
+    file_from_scan: np.ndarray  # (4, 4) a rotation times a scale, back to the user's coordinates
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    corrections: Corrections | None = field(default_factory=Corrections)  # None: use no frames
+
+    @property
+    def unit(self) -> float:
+        """The metres in one unit of the user's file."""
+        return round(1 / float(np.linalg.norm(self.file_from_scan[:3, 0])), 12)
 
 
 class Photo(NamedTuple):
@@ -42,10 +57,3 @@ class Frames:
     read_depth: Callable[[int], np.ndarray]  # (H, W) float32 metres along camera z; 0 = missing
     skipped: int = 0  # frames left out for a bad pose or missing depth
     photos: Mapping[int, Callable[[], Photo]] = field(default_factory=dict)  # by frame
-
-
-def scan_from_file(up: str) -> np.ndarray:  # (4, 4)
-    """The rotation that stands a scan upright. Every layout has Z up unless the user says not."""
-    if up != "auto" and up not in UP_ROTATIONS:
-        raise InputError(f"'{up}' is not an up axis. Use auto, {', '.join(UP_ROTATIONS)}.")
-    return upright_from("z" if up == "auto" else up)

@@ -16,7 +16,6 @@ from hocsearch.settings import ObjectSettings
 def run(
     job: Job,
     path: Path,
-    up: str,
     source: str,
     annotations: Path | None,
     categories: list[str],
@@ -29,7 +28,7 @@ def run(
         asked = requests.from_labels(scan)
     else:
         asked = requests.from_file(scan, Path(source))
-    frames = None if settings.cameras == "virtual" else open_frames(path, up)
+    frames = None if settings.cameras == "virtual" else open_frames(path, scan)
     mapping = read_mapping(settings.mapping)
     write_targets(
         job.outputs[0], select_targets(scan, frames, asked, categories, mapping, settings)

@@ -1,0 +1,78 @@
+"""How well a few depth maps agree with each other or with a mesh, under given corrections."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hocsearch.scan.types import Frames
+
+ANCHORS = 6  # frames spread over the capture, each compared with a partner and with all the rest
+PARTNER_TURN = np.radians(12)  # Frames that barely differ agree however their poses are read.
+FRAME_POINTS = 250
+TOLERANCE = 0.03  # of the depth
+LEAST_EVIDENCE = 60  # points
+
+
+class Agreement(NamedTuple):
+    confirmed: int  # points that a frame shows where they should be
+    refuted: int  # points that a frame looks straight through
+
+    @property
+    def share(self) -> float:
+        """Near 1 only if many points are confirmed and few refuted."""
+        return self.confirmed / (self.confirmed + self.refuted + LEAST_EVIDENCE / 4)
+
+    @property
+    def tells(self) -> bool:
+        return self.confirmed + self.refuted >= LEAST_EVIDENCE
+
+
+class Witnesses:
+    """A few of the frames, and some points that each of them measured."""
+
+    def __init__(self, frames: Frames) -> None:
+        depths = {frame: frames.read_depth(frame) for frame in _choose(frames)}
+        self.chosen = [frame for frame, depth in depths.items() if depth.any()]
+        self._depths = np.array([depths[frame] for frame in self.chosen])
+        self._intrinsics = frames.intrinsics[self.chosen]
+        self._points = np.empty((len(self.chosen), FRAME_POINTS, 3))  # in each camera's frame
+        rng = np.random.default_rng(0)
+        for n, (fx, fy, cx, cy) in enumerate(self._intrinsics):
+            pixels = rng.choice(np.flatnonzero(self._depths[n]), FRAME_POINTS)
+            y, x = np.divmod(pixels, frames.shape[1])
+            z = self._depths[n, y, x]
+            self._points[n] = np.column_stack([(x - cx) / fx * z, (y - cy) / fy * z, z])
+
+    @property
+    def typical_depth(self) -> float:
+        return float(np.median(self._points[..., 2]))
+
+    def agreement(self, poses: np.ndarray, factor: float, mesh: np.ndarray | None) -> Agreement:
+        """At these (W, 4, 4) poses and depths times `factor`, with (N, 3) points of the mesh."""
+        turns, eyes = poses[:, :3, :3], poses[:, None, :3, 3]
+        points = (factor * self._points @ turns.mT + eyes).reshape(-1, 3) if mesh is None else mesh
+        local = (points - eyes) @ turns
+        frame, point = np.nonzero(local[..., 2] > 1e-3)
+        if mesh is None:
+            other = frame != point // FRAME_POINTS
+            frame, point = frame[other], point[other]
+        seen, camera = local[frame, point], self._intrinsics[frame]
+        pixel = seen[:, :2] / seen[:, 2:] * camera[:, :2] + camera[:, 2:] + 0.5
+        inside = ((pixel >= 0) & (pixel < self._depths.shape[:0:-1])).all(axis=1)
+        x, y = pixel[inside].astype(int).T
+        measured = self._depths[frame[inside], y, x] * factor
+        error = seen[inside, 2][measured > 0] / measured[measured > 0] - 1
+        return Agreement(int(np.sum(np.abs(error) <= TOLERANCE)), int(np.sum(error < -TOLERANCE)))
+
+
+def _choose(frames: Frames) -> list[int]:
+    count = len(frames.names)
+    if count <= 2 * ANCHORS:
+        return list(range(count))
+    turns, chosen = frames.scan_from_camera[:, :3, :3], set()
+    reach = count // (2 * ANCHORS)
+    for anchor in range(0, count - reach, -(-count // ANCHORS)):
+        later = turns[anchor + 1 : anchor + 1 + reach]
+        turned = (np.sum(later * turns[anchor], axis=(1, 2)) - 1) / 2 < np.cos(PARTNER_TURN)
+        chosen |= {anchor, anchor + 1 + int(turned.argmax() if turned.any() else reach - 1)}
+    return sorted(chosen)

@@ -1,0 +1,43 @@
+"""The largest inputs that are read, and how a file that cannot be read is reported."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hocsearch.errors import InputError
+
+LIMITS = {
+    "points": 200_000_000,
+    "faces": 50_000_000,
+    "frames": 1_000_000,
+    "pixels": 64_000_000,  # of one image
+    "bytes of mesh": 2_000_000_000,  # of an OBJ or GLB file, which has no counts to go by
+    "unpacked bytes": 256_000_000,  # of one compressed frame or index
+}
+
+
+def check_limit(source: Path | str, count: int, what: str) -> None:
+    if count > LIMITS[what]:
+        raise InputError(
+            f"{source} has {count:,} {what}, but the limit is {LIMITS[what]:,}. "
+            "If it is not damaged, thin it out or split it."
+        )
+
+
+@contextmanager
+def reading(source: Path | str, what: str) -> Iterator[None]:
+    """Report whatever a parser raises as a fault of `source`, which should hold `what`."""
+    try:
+        yield
+    except (InputError, ImportError):
+        raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(
+            f"Cannot read {error.filename}: {error.strerror}. Check the path and its permissions."
+        ) from error
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
+        raise InputError(
+            f"Cannot read {source} as {what} ({cause or type(error).__name__}). "
+            "It is damaged or cut short: copy or export it again."
+        ) from error
