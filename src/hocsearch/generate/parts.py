@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.mesh import Mesh, area_vectors, joined
 from hocsearch.geometry.transforms import yaw_rotation
 
 Parts = list[np.ndarray]
@@ -140,12 +140,6 @@ def skin(rings: int, sides: int) -> np.ndarray:  # (F, 3)
     lower = np.stack([here[:-1], beside[:-1], beside[1:]], axis=-1).reshape(-1, 3)
     upper = np.stack([here[:-1], beside[1:], here[1:]], axis=-1).reshape(-1, 3)
     return np.concatenate([fan[:, ::-1], lower, upper, fan + here[-1, 0]])
-
-
-def joined(meshes: Sequence[Mesh]) -> Mesh:
-    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]])
-    faces = [mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]
-    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(faces))
 
 
 def assemble(parts: Parts) -> Mesh:

@@ -7,8 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from hocsearch.generate.dice import Dice
 from hocsearch.generate.layout import Room, Thing
-from hocsearch.generate.parts import joined
-from hocsearch.geometry.mesh import area_vectors
+from hocsearch.geometry.mesh import area_vectors, joined
 from hocsearch.geometry.transforms import affine, look_at
 from hocsearch.kernels.render import Renderer
 

@@ -1,5 +1,6 @@
 """Triangle meshes as plain arrays."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,12 @@ import numpy as np
 class Mesh(NamedTuple):
     vertices: np.ndarray  # (N, 3) float
     faces: np.ndarray  # (F, 3) int
+
+
+def joined(meshes: Sequence[Mesh]) -> Mesh:
+    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]])
+    faces = [mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]
+    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(faces))
 
 
 def area_vectors(mesh: Mesh) -> np.ndarray:  # (F, 3) normals, as long as the face's area
