@@ -92,7 +92,9 @@ def shots(scan, replaced, models):
     starts, directions, distances = starts[good], directions[good], hits["t_hit"][good]
     along = np.linspace(0, 1, 10)[:, None, None] * (distances[:, None] - 1.5 * RADIUS) * directions
     room = scene.compute_distance((starts + along).astype(np.float32)).numpy().min(axis=0)
-    return list(zip(*(a[room > RADIUS][:BALLS] for a in (starts, directions, distances)), strict=True))
+    return list(
+        zip(*(a[room > RADIUS][:BALLS] for a in (starts, directions, distances)), strict=True)
+    )
 
 
 def measure(library, scan, targets, alignments, folder):

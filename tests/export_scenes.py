@@ -113,7 +113,10 @@ class Scene:
         mesh = trimesh.util.concatenate(self.scanned)
         mesh = Mesh(np.array(mesh.vertices), np.array(mesh.faces))
         scan = Scan("room", mesh, None, np.full(len(mesh.vertices), -1), {}, self.file_from_scan)
-        targets, alignments = SceneTargets(self.targets, True), SceneAlignments("room", self.objects)
+        targets, alignments = (
+            SceneTargets(self.targets, True),
+            SceneAlignments("room", self.objects),
+        )
         write_exports(folder, formats, scan, frames, targets, alignments, self.library, threads)
         return folder
 
@@ -126,7 +129,11 @@ def write_model(path, vertices, faces):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(TEXELS).save(path.with_name("wood.png"))
     path.with_name("m.mtl").write_text("newmtl red\nKd 1 0 0\nnewmtl wood\nmap_Kd wood.png\n")
-    lines = ["mtllib m.mtl", "vt 0.25 0.75", *(f"v {x:.9f} {y:.9f} {z:.9f}" for x, y, z in vertices)]
+    lines = [
+        "mtllib m.mtl",
+        "vt 0.25 0.75",
+        *(f"v {x:.9f} {y:.9f} {z:.9f}" for x, y, z in vertices),
+    ]
     first, *others = faces + 1
     lines += ["usemtl red", "f {} {} {}".format(*first), "usemtl wood"]
     path.write_text("\n".join(lines + [f"f {a}/1 {b}/1 {c}/1" for a, b, c in others]) + "\n")

@@ -154,7 +154,9 @@ def test_scan2cad_maps_to_the_scans_file(exported):
     annotations = read_annotations(folder / "full_annotations.json")["room"]
     assert [each.symmetry for each in annotations] == [1, 1, 1, 2, 1, 1]
     scan_from_file = np.linalg.inv(scene.file_from_scan)
-    for item, row, other, annotation in zip(scene.objects, rows, shifted, annotations, strict=False):
+    for item, row, other, annotation in zip(
+        scene.objects, rows, shifted, annotations, strict=False
+    ):
         path = folder / row[1] if (folder / row[1]).exists() else scene.library / item.model
         vertices = trimesh.load_mesh(path, skip_materials=True).vertices
         matrix = csv_matrix(np.array(row[2:], float))
@@ -163,7 +165,9 @@ def test_scan2cad_maps_to_the_scans_file(exported):
             assert_same_points(found, {item.id: scene.expected[item.id]})
         center = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
         assert np.allclose(annotation.box.center, moved(matrix, [center])[0], atol=1e-3)
-        assert np.allclose(csv_matrix(np.array(other[2:], float)), matrix @ pose(-center), atol=1e-3)
+        assert np.allclose(
+            csv_matrix(np.array(other[2:], float)), matrix @ pose(-center), atol=1e-3
+        )
 
 
 def test_annotations_merge(exported, tmp_path):
@@ -185,7 +189,9 @@ def test_exports_repeat_and_replace_only_their_own_files(exported, tmp_path):
     assert {p.name for p in folder.iterdir()} == {n for each in FORMATS for n in OUTPUTS[each]}
     (folder / "scene_mjcf" / "robot.obj").write_text("mine")
     scene.without_models().export(folder, FORMATS)
-    assert sorted(p.name for p in folder.rglob("*") if p.suffix in (".obj", ".png")) == ["robot.obj"]
+    assert sorted(p.name for p in folder.rglob("*") if p.suffix in (".obj", ".png")) == [
+        "robot.obj"
+    ]
     assert mujoco.MjModel.from_xml_path(str(folder / "scene.xml")).nbody == 1
     (folder / "scene_scan2cad" / "model_1.obj").write_text("mine")
     before = contents(folder)
@@ -212,7 +218,10 @@ def test_frames_show_what_the_rest_of_the_scan_does_not_hide(tmp_path):
     frames = Frames(["../a", ".._a"], poses, intrinsics, (60, 80), None)
     folder = scene.export(tmp_path / "out", ["frames"], frames, threads=2) / "scene_frames"
     index = json.loads((folder / "frames.json").read_text())
-    assert [(each["instance"], each["id"]) for each in index["objects"]] == [(1, "far"), (2, "near")]
+    assert [(each["instance"], each["id"]) for each in index["objects"]] == [
+        (1, "far"),
+        (2, "near"),
+    ]
     masks, depths = (
         np.array([Image.open(folder / frame[kind]) for frame in index["frames"]])
         for kind in ("instance", "depth")

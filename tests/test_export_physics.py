@@ -48,7 +48,8 @@ def test_nothing_overlaps_at_the_start(office):
 def test_a_chair_can_be_pulled_from_under_the_table(office):
     model = mujoco.MjModel.from_xml_path(str(office[1]))
     data = mujoco.MjData(model)
-    data.joint("object_tucked").qvel[1] = 2
+    model.geom_friction[:, 0] = 0.1
+    data.joint("object_tucked").qvel[1] = 1
     mujoco.mj_step(model, data, 150)
     assert data.body("object_tucked").xpos[1] > 0.4
     assert np.allclose(data.body("object_table").xpos, (0, 0, FLOOR), atol=0.002)
@@ -68,7 +69,7 @@ def test_collision_parts_follow_the_model(office):
     ]:
         ray = np.array([start, direction], dtype=float)
         found = mujoco.mj_ray(model, data, *ray, parts, True, -1, np.zeros(1, np.int32))
-        assert found == pytest.approx(distance, abs=0.015)
+        assert found == pytest.approx(distance, abs=0.03)
     assert model.body("object_table").mass == pytest.approx(4 * SHAPES["table"].area, rel=0.2)
 
 

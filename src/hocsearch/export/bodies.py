@@ -7,13 +7,13 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from hocsearch.export.decompose import Decomposition, main_axes, sample_for
+from hocsearch.export.floor import SLACK, Floor, lowered
 from hocsearch.export.hulls import Hull, carve, cut, heights, hull_of
 from hocsearch.export.placements import Placement
-from hocsearch.export.floor import SLACK, Floor, lowered
 from hocsearch.export.room import static_parts
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.transforms import transform
 from hocsearch.geometry.mesh import Mesh, area_vectors, joined, sample_surface
+from hocsearch.geometry.transforms import transform
 from hocsearch.library.clean import clean
 
 VOXEL = 0.02  # metres
@@ -74,7 +74,9 @@ def build_physics(scan: Mesh, rest: Mesh, placements: Sequence[Placement]) -> Ph
             ground = np.array([0, 0, 1, -body.bottom])
             on_floor = heights(floor.plane, np.append(body.center[:2], body.bottom)) < SLACK
             on_floor &= alignment.supported_by not in bodies
-            parts, feet = _stand(body.parts, load[:3] / load[3], floor.plane if on_floor else ground)
+            parts, feet = _stand(
+                body.parts, load[:3] / load[3], floor.plane if on_floor else ground
+            )
             body.parts = carve(parts, settled, 0)
             if alignment.supported_by in loads:
                 bodies[alignment.supported_by].parts += _pad(feet)
@@ -116,7 +118,9 @@ def _stand(
     lowest = min((height.min() for height in tall), default=0)
     needed = lowered(ground, center + ROUND * STABILITY * max(heights(ground, center), PLATE))
     for foot in FOOT_HEIGHTS:
-        soles = [lowered(ground, p.vertices[h < lowest + foot]) for p, h in zip(parts, tall, strict=True)]
+        soles = [
+            lowered(ground, p.vertices[h < lowest + foot]) for p, h in zip(parts, tall, strict=True)
+        ]
         feet = np.vstack([np.empty((0, 3)), *soles])
         if stable := _surround(feet, needed):
             break

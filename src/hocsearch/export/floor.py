@@ -85,7 +85,7 @@ def _level_points(scan: Mesh) -> np.ndarray:  # (N, 3)
 
 
 def _plane(points: np.ndarray, vertices: np.ndarray) -> np.ndarray:
-    """The lowest large level surface, or else the scan's bottom. It slopes only if it clearly must."""
+    """The lowest large level surface, or else the scan's bottom. It is level if it nearly is."""
     bottom = np.array([0, 0, 1, -vertices[:, 2].min()], dtype=float)
     bands = np.bincount((heights(bottom, points) / BAND).astype(int), minlength=1)
     large = np.flatnonzero(bands >= max(FLOOR_AREA / SPACING**2, SHARE * bands.max()))

@@ -41,7 +41,9 @@ def write_frames(
         hidden = (before > 0) & (before < depth - HIDING)
         hidden |= depth * UNITS > np.iinfo(np.uint16).max
         files = {kind: f"{kind}/{names[frame]}.png" for kind in KINDS}
-        for file, pixels in zip(files.values(), (owners[faces], np.rint(depth * UNITS)), strict=True):
+        for file, pixels in zip(
+            files.values(), (owners[faces], np.rint(depth * UNITS)), strict=True
+        ):
             image = Image.fromarray(np.where(hidden, 0, pixels).astype(np.uint16))
             image.save(partial / file, compress_level=1)
         return {
@@ -56,4 +58,6 @@ def write_frames(
             (partial / kind).mkdir()
         objects = [{"instance": n, **each.facts} for n, each in enumerate(placements, 1)]
         records = list(pool.map(draw, range(len(names))))
-        write_json(partial / "frames.json", {"format": FORMAT, "objects": objects, "frames": records})
+        write_json(
+            partial / "frames.json", {"format": FORMAT, "objects": objects, "frames": records}
+        )

@@ -80,7 +80,9 @@ class _File:
         tree = {"asset": {"version": "2.0", "generator": "hocsearch"}, "scene": 0, **self._lists}
         text = json.dumps(tree, allow_nan=False).encode()
         chunks = (b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", self._binary)
-        body = b"".join(struct.pack("<I4s", len(data), kind) + data for kind, data in chunks if data)
+        body = b"".join(
+            struct.pack("<I4s", len(data), kind) + data for kind, data in chunks if data
+        )
         return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
 
     def _vectors(self, values: np.ndarray) -> int:

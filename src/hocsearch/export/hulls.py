@@ -83,7 +83,9 @@ def _avoid(part: Hull, obstacle: Hull, gap: float) -> list[Hull]:
     if apart < gap - TOUCHING:  # The best axis may also be normal to an edge of each.
         difference = (obstacle.vertices[:, None] - part.vertices).reshape(-1, 3)
         exact = ConvexHull(difference, qhull_options="QJ").equations
-        normal, apart = _best_axis(np.array([normal, exact[exact[:, 3].argmax(), :3]]), part, obstacle)
+        normal, apart = _best_axis(
+            np.array([normal, exact[exact[:, 3].argmax(), :3]]), part, obstacle
+        )
     if apart >= gap - TOUCHING:
         return [part]
     size = part.bounds[1] - part.bounds[0]

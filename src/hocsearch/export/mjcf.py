@@ -15,7 +15,7 @@ from hocsearch.export.placements import Asset, assets_of, quaternion
 from hocsearch.export.textures import Textures
 from hocsearch.files import atomic
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import affine, transform
+from hocsearch.geometry.transforms import transform
 
 STIFF = "0.005 1"  # solref; with MuJoCo's softer default a fast ball passes through thin parts
 CLASSES = {  # Viewers show the groups up to 2 at first.

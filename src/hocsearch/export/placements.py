@@ -102,7 +102,10 @@ def _bake(name: str, parts: list[Part], scene_from_model: np.ndarray) -> Asset:
     box = Box.around(np.vstack([part.mesh.vertices for part in parts]) @ linear.T)
     asset_from_model = affine(linear, (0, 0, box.size[2] / 2) - box.center)
     winding = 1 if np.linalg.det(linear) > 0 else -1
-    meshes = [Mesh(transform(asset_from_model, p.mesh.vertices), p.mesh.faces[:, ::winding]) for p in parts]
+    meshes = [
+        Mesh(transform(asset_from_model, p.mesh.vertices), p.mesh.faces[:, ::winding])
+        for p in parts
+    ]
     baked = [part._replace(mesh=mesh) for part, mesh in zip(parts, meshes, strict=True)]
     return Asset(name, baked, asset_from_model)
 

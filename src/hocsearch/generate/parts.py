@@ -4,7 +4,6 @@ A part is a (K, N, 3) array: K convex rings of N points, skinned in order and ca
 So moving, mirroring or bending a part is plain arithmetic on its array.
 """
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
