@@ -1,10 +1,12 @@
 """Depth frames to a mesh: a truncated signed distance field, then surface nets."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from hocsearch.generate.sensor import INTRINSICS, Frame
+from hocsearch.generate.sensor import intrinsics
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import affine
 from hocsearch.kernels.jit import kernel
@@ -12,7 +14,7 @@ from hocsearch.kernels.render import projection
 
 VOXEL = 0.025
 TRUNCATION = 0.07  # metres along the camera's axis
-MARGIN = 4.5 * VOXEL  # The half puts the floor between two layers of voxels.
+MARGIN = 4.5  # voxels; the half puts the floor between two layers
 LEAST_WEIGHT = 0.2  # one frame from 2.2 m, or two from 3.2 m
 LEAST_FRAGMENT = 30  # vertices
 
@@ -95,16 +97,20 @@ def cleaned(mesh: Mesh) -> Mesh:
     return keep_faces(mesh, solid & large[mesh.faces[:, 0]])[0]
 
 
-def fuse(frames: list[Frame], room_size: np.ndarray) -> Mesh:
-    """The surface that the tracked frames saw, in the room's frame."""
-    origin = room_size * (-0.5, -0.5, 0) - MARGIN
-    room_from_voxel = affine(VOXEL * np.eye(3), origin)
-    shape = np.ceil((room_size + 2 * MARGIN) / VOXEL).astype(int)
+def fuse(
+    views: Iterable[tuple[np.ndarray, np.ndarray]],  # (4, 4) room_from_camera, (H, W) depth
+    room_size: np.ndarray,
+    voxel: float,
+    least_weight: float,
+) -> Mesh:
+    """The surface that the views saw, in the room's frame."""
+    origin = room_size * (-0.5, -0.5, 0) - MARGIN * voxel
+    room_from_voxel = affine(voxel * np.eye(3), origin)
+    shape = np.ceil((room_size + 2 * MARGIN * voxel) / voxel).astype(int)
     total, weight = np.zeros((2, *shape), dtype=np.float32)
-    for frame in frames:
-        if frame.room_from_camera is not None:
-            camera_from_voxel = np.linalg.inv(frame.room_from_camera) @ room_from_voxel
-            integrate(total, weight, frame.depth, projection(camera_from_voxel, INTRINSICS))
-    known = np.pad(weight[1:-1, 1:-1, 1:-1] >= LEAST_WEIGHT, 1)
+    for room_from_camera, depth in views:
+        camera_from_voxel = np.linalg.inv(room_from_camera) @ room_from_voxel
+        integrate(total, weight, depth, projection(camera_from_voxel, intrinsics(depth.shape[1])))
+    known = np.pad(weight[1:-1, 1:-1, 1:-1] >= least_weight, 1)
     net = surface_nets(np.divide(total, weight, out=np.full_like(total, np.nan), where=known))
-    return cleaned(Mesh(origin + VOXEL * net.vertices, net.faces))
+    return cleaned(Mesh(origin + voxel * net.vertices, net.faces))

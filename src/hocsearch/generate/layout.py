@@ -35,9 +35,11 @@ class Thing:
     room_from_shape: np.ndarray = field(default_factory=lambda: np.eye(4))  # rigid
 
     @classmethod
-    def of(cls, label: str | None, shape: Mesh, dice: Dice) -> "Thing":
+    def of(
+        cls, label: str | None, shape: Mesh, dice: Dice, density: int = POINTS_PER_M2
+    ) -> "Thing":
         area = np.linalg.norm(area_vectors(shape), axis=1).sum()
-        return cls(label, shape, sample_surface(shape, int(area * POINTS_PER_M2), dice.rng))
+        return cls(label, shape, sample_surface(shape, int(area * density), dice.rng))
 
     def at(self, position: np.ndarray, yaw: float) -> "Thing":
         return replace(self, room_from_shape=affine(yaw_rotation(yaw), position))

@@ -40,10 +40,21 @@ class Frame:
     true_pose: np.ndarray  # (4, 4) room_from_camera
 
 
+def intrinsics(width: int) -> np.ndarray:  # (4,)
+    """The sensor's, for an image scaled to this width."""
+    return np.array(INTRINSICS) * (width / SHAPE[1])
+
+
 def lift(depth: np.ndarray, rays: np.ndarray, room_from_camera: np.ndarray) -> np.ndarray:
     """Room points (..., 3) at depths (...) along camera rays (..., 3), in single precision."""
     pose = room_from_camera.astype(np.float32)
     return depth[..., None] * (rays @ pose[:3, :3].T) + pose[:3, 3]
+
+
+def tracked(pose: np.ndarray, dice: Dice) -> np.ndarray:  # (4, 4)
+    """The pose as a tracker would estimate it."""
+    shift, turn = (dice.rng.normal(0, sigma, 3) for sigma in POSE_ERROR)
+    return pose @ affine(Rotation.from_rotvec(turn).as_matrix(), shift)
 
 
 def walk(room: Room, dice: Dice) -> np.ndarray:  # (FRAMES, 3) eye positions
@@ -83,12 +94,13 @@ def degrade(
     rng: np.random.Generator,
 ) -> np.ndarray:  # (H, W)
     """Axial noise after Nguyen et al. 2012, and dropouts at edges and grazing angles."""
-    coarse = rng.standard_normal((SHAPE[0] // NOISE_PATCH, SHAPE[1] // NOISE_PATCH), np.float32)
+    height, width = depth.shape
+    coarse = rng.standard_normal((height // NOISE_PATCH, width // NOISE_PATCH), np.float32)
     patches = coarse.repeat(NOISE_PATCH, axis=0).repeat(NOISE_PATCH, axis=1)
-    noise = (patches + rng.standard_normal(SHAPE, np.float32)) * 0.5**0.5
+    noise = (patches + rng.standard_normal(depth.shape, np.float32)) * 0.5**0.5
     # The depth gradient is about the tangent of the angle of incidence, and is huge at an edge.
     down, across = np.gradient(depth)
-    steep = np.sqrt(down**2 + across**2) * INTRINSICS[0] > depth * (5 + patches)
+    steep = np.sqrt(down**2 + across**2) * intrinsics(width)[0] > depth * (5 + patches)
     lost = dark | (steep & (patches < 0.5)) | (depth < RANGE[0]) | (depth > RANGE[1])
     return ~lost * (depth + noise * (0.0012 + 0.0019 * (depth - 0.4) ** 2))
 
@@ -110,11 +122,10 @@ def film(
         exact, face = renderer.depth_and_faces(np.linalg.inv(pose), INTRINSICS, SHAPE)
         points = lift(exact, RAYS, pose).reshape(-1, 3)
         dark = np.sin(waves @ points.T).sum(axis=0).reshape(SHAPE) > 3.2
-        shift, turn = (dice.rng.normal(0, sigma, 3) for sigma in POSE_ERROR)
-        tracked = pose @ affine(Rotation.from_rotvec(turn).as_matrix(), shift)
+        estimate = tracked(pose, dice)
         depth, color = degrade(exact, dark, dice.rng), paint[face[::2, ::2]]
         frames.append(
-            Frame(None if index in untracked else tracked, depth, color, owner[face], pose)
+            Frame(None if index in untracked else estimate, depth, color, owner[face], pose)
         )
     return frames
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from hocsearch.generate.dice import Dice
-from hocsearch.generate.fusion import fuse, keep_faces
+from hocsearch.generate.fusion import LEAST_WEIGHT, VOXEL, fuse, keep_faces
 from hocsearch.generate.layout import Room, Thing, floor_and_walls
 from hocsearch.generate.sensor import RAYS, Frame, film, lift, shaded, trajectory
 from hocsearch.geometry.mesh import Mesh, area_vectors
@@ -71,7 +71,8 @@ def simulate(room: Room, unobserved: float, dice: Dice) -> Simulation:
     offset = dice.rng.uniform((3, 3, 0.05), (5, 5, 0.25))
     scan_from_room = affine(yaw_rotation(dice(0.1, 1.47) + dice.count(0, 3) * np.pi / 2), offset)
     frames = film(things, palette, trajectory(room, dice), dice)
-    mesh = fuse(frames, room.size)
+    views = [(f.room_from_camera, f.depth) for f in frames if f.room_from_camera is not None]
+    mesh = fuse(views, room.size, VOXEL, LEAST_WEIGHT)
     owner = nearest_thing(things, mesh.vertices)
     normals = [np.bincount(mesh.faces.ravel(), part.repeat(3)) for part in area_vectors(mesh).T]
     colors = shaded(palette[owner], np.stack(normals, axis=1))

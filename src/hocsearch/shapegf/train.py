@@ -18,7 +18,13 @@ from hocsearch.kernels.packing import unpack_points
 from hocsearch.library.shards import open_shard
 from hocsearch.shapegf.checkpoint import save_encoder
 from hocsearch.shapegf.clouds import ENCODER_POINTS, to_network_frame
-from hocsearch.shapegf.networks import Encoder, ScoreDecoder, denoising_loss, torch_threads
+from hocsearch.shapegf.networks import (
+    Encoder,
+    ScoreDecoder,
+    denoising_loss,
+    torch_device,
+    torch_threads,
+)
 
 # The authors' schedule: the share of the learning rate that is left at each share of the steps.
 SCHEDULE_STEPS, SCHEDULE_RATES = (0.5, 0.95), (1.0, 0.01)
@@ -47,13 +53,7 @@ def train(
         raise InputError(f"{manifest['folder']} has no models to train on. Check the folder.")
     if batch < 2:
         raise InputError(f"Batch normalisation cannot train on a batch of {batch}. Use 2 or more.")
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    elif device == "cuda" and not torch.cuda.is_available():
-        raise InputError(
-            f"device is cuda, but PyTorch {torch.__version__} finds no GPU. Check nvidia-smi and "
-            "that this is a CUDA build of PyTorch, or set device to auto or cpu."
-        )
+    device = torch_device(device)
     print(f"Training on {device}", file=sys.stderr)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)

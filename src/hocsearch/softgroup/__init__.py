@@ -1,0 +1,1 @@
+"""SoftGroup (Vu et al. 2022): 3D instance segmentation, and its training."""
