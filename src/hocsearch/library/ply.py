@@ -28,15 +28,15 @@ class Property(NamedTuple):
     length: str  # the same for a list's length; empty for a single number
 
 
-def read_ply(data: bytes) -> tuple[Polygons, np.ndarray | None]:
-    """The faces, and the vertices' (N, 3) colours from 0 to 1 if it has any."""
+def read_elements(data: bytes) -> tuple[dict[str, np.ndarray | Lists], Lists | None]:
+    """The vertices' properties by name, and the faces if it has any."""
     if not (header := HEADER.match(data)):
         raise ValueError("it has no PLY header")
     layout, elements = _header(header[1].decode(errors="replace"))
     check_face_count(elements.get("face", (0, []))[0])
     body, offset, found = data[header.end() :], 0, {}
     if layout == "ascii":
-        body = np.array(body.split(), dtype=float).tobytes()
+        body = np.fromstring(body.strip(), sep=" ").tobytes()
     for name, (count, properties) in elements.items():
         if count and properties and not found.keys() >= {"vertex", "face"}:
             try:
@@ -45,7 +45,13 @@ def read_ply(data: bytes) -> tuple[Polygons, np.ndarray | None]:
                 raise ValueError("it is cut short") from error
     vertex, face = found.get("vertex", {}), found.get("face", {})
     faces = face.get("vertex_indices", face.get("vertex_index"))
-    if not isinstance(faces, Lists) or not vertex.keys() >= {*"xyz"}:
+    return vertex, faces if isinstance(faces, Lists) else None
+
+
+def read_ply(data: bytes) -> tuple[Polygons, np.ndarray | None]:
+    """The faces, and the vertices' (N, 3) colours from 0 to 1 if it has any."""
+    vertex, faces = read_elements(data)
+    if faces is None or not vertex.keys() >= {*"xyz"}:
         raise ValueError("it has no faces")
     colors = None
     if vertex.keys() >= {"red", "green", "blue"}:

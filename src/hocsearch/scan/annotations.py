@@ -11,6 +11,7 @@ from hocsearch.files import read_json
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import affine, upright_from
 from hocsearch.library.categories import canonical
+from hocsearch.scan.recording import quaternion_poses
 
 SYMMETRIES = {
     "__SYM_NONE": 1,
@@ -72,7 +73,5 @@ def _annotation(record: dict[str, Any], scan_from_world: np.ndarray) -> Annotati
 
 
 def _matrix(trs: dict[str, list[float]]) -> np.ndarray:  # (4, 4) translation . rotation . scale
-    w, x, y, z = np.array(trs["rotation"]) / np.linalg.norm(trs["rotation"])
-    skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    rotation = np.eye(3) + 2 * w * skew + 2 * skew @ skew
-    return affine(rotation * trs["scale"], np.array(trs["translation"]))
+    pose = quaternion_poses(np.roll([trs["rotation"]], -1), np.array([trs["translation"]]))[0]
+    return pose @ affine(np.diag(trs["scale"]))

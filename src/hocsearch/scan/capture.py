@@ -5,6 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hocsearch.errors import InputError
+from hocsearch.files import read_json
+from hocsearch.scan.limits import reading
+
+MESHES = "*.ply *.obj *.glb"
+NERFSTUDIO_IMAGES = ("depth_file_path", "file_path")
+ARKIT_MESH = "_3dod_mesh.ply"
 
 
 @dataclass(frozen=True)
@@ -13,12 +19,17 @@ class Layout:
 
     needs: dict[str, str]
     extras: dict[str, str]
-    surface: str = "*.ply *.obj *.glb"  # the mesh in the frame of the poses, if there is one
+    surface: str = MESHES  # the mesh in the frame of the poses, if there is one
     gravity: str | None = None  # the up axis, where the device measured it
+    usual_up: str = "z"  # where it did not
 
 
 def _images(*folders: str) -> str:
     return " ".join(f"{folder}/*.{kind}" for folder in folders for kind in ("jpg", "png", "jpeg"))
+
+
+def _arkit(pattern: str) -> str:
+    return f"*_frames/{pattern} {pattern}"
 
 
 DEPTH = "depth/*.png depth/*.npy depth/*.tif depth/*.tiff"
@@ -48,6 +59,55 @@ LAYOUTS = {
             "intrinsics": "camera-intrinsics.txt ../camera-intrinsics.txt",
         },
     ),
+    "ScanNet++": Layout(
+        {
+            "depth": "iphone/depth/frame_*.png iphone/depth.bin",
+            "poses": "iphone/colmap/images.txt iphone/pose_intrinsic_imu.json",
+        },
+        {
+            "intrinsics": "iphone/colmap/cameras.txt",
+            "photos": "iphone/rgb/frame_*.jpg",
+            "video": "iphone/rgb.mkv iphone/rgb.mp4",
+        },
+    ),
+    "ARKitScenes": Layout(
+        {
+            "depth": _arkit("lowres_depth/*.png"),
+            "poses": _arkit("lowres_wide.traj"),
+            "intrinsics": _arkit("lowres_wide_intrinsics/*.pincam"),
+        },
+        {"photos": _arkit("lowres_wide/*.png"), "confidence": _arkit("confidence/*.png")},
+        surface="*" + ARKIT_MESH,
+    ),
+    "Stray Scanner": Layout(
+        {"depth": DEPTH, "poses": "odometry.csv", "intrinsics": "camera_matrix.csv"},
+        {"video": "rgb.mp4", "confidence": "confidence/*.png"},
+        gravity="y",
+    ),
+    "Record3D .r3d": Layout({"depth": "*.r3d"}, {}, usual_up="y"),
+    "Record3D": Layout(
+        {"depth": "rgbd/*.depth", "poses": "metadata"},
+        {"photos": "rgbd/*.jpg", "confidence": "rgbd/*.conf"},
+        usual_up="y",
+    ),
+    "Polycam": Layout(
+        {
+            "depth": "keyframes/depth/*.png",
+            "poses": "keyframes/corrected_cameras/*.json keyframes/cameras/*.json",
+        },
+        {
+            "photos": "keyframes/corrected_images/*.jpg keyframes/images/*.jpg",
+            "confidence": "keyframes/confidence/*.png",
+            "alignment": "mesh_info.json",
+        },
+        surface="raw.glb",
+        gravity="y",
+    ),
+    "TUM RGB-D": Layout(
+        {"depth": DEPTH, "poses": "groundtruth.txt", "depth list": "depth.txt"},
+        {"photos": _images("rgb"), "photo list": "rgb.txt", "intrinsics": "intrinsics.txt"},
+    ),
+    "nerfstudio": Layout({"poses": "transforms.json"}, {}, surface="mesh.ply"),
     "plain folder": Layout(
         {"depth": DEPTH, "poses": "pose/*.txt poses/*.txt", "intrinsics": "intrinsics.txt"},
         {
@@ -55,6 +115,14 @@ LAYOUTS = {
             "photo intrinsics": "intrinsics_color.txt",
             "confidence": "confidence/*.png",
         },
+    ),
+    "Open3D": Layout(
+        {"depth": DEPTH, "poses": "trajectory.log scene/trajectory.log trajectory.json *.log"},
+        {
+            "photos": _images("color", "image", "rgb"),
+            "intrinsics": "*intrinsic*.json camera*.json intrinsics.txt",
+        },
+        surface=f"scene/integrated.ply {MESHES}",
     ),
 }
 
@@ -87,7 +155,13 @@ class Capture:
 
     def all_files(self) -> list[Path]:
         roles = self.layout.needs | self.layout.extras
-        return [file for role in roles for file in self.files(role)]
+        files = [file for role in roles for file in self.files(role)]
+        if self.kind == "nerfstudio":  # Its images may lie anywhere.
+            with reading(files[0], "nerfstudio's transforms"):
+                frames = read_json(files[0])["frames"]
+                names = [frame.get(key) for frame in frames for key in NERFSTUDIO_IMAGES]
+                files += [self.source / name for name in names if name]
+        return [file for file in files if file.exists()]
 
 
 def find_capture(folder: Path) -> Capture | None:
@@ -97,7 +171,7 @@ def find_capture(folder: Path) -> Capture | None:
     }
     if complete := [kind for kind in LAYOUTS if not missing[kind]]:
         return Capture(complete[0], folder)
-    begun = [k for k in LAYOUTS if {"depth", "poses"} & (LAYOUTS[k].needs.keys() - missing[k])]
+    begun = [kind for kind in LAYOUTS if "depth" in LAYOUTS[kind].needs.keys() - missing[kind]]
     if not begun:
         return None
     fewest = min(len(missing[kind]) for kind in begun)

@@ -10,9 +10,17 @@ import numpy as np
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import affine
 from hocsearch.scan.capture import Capture
+from hocsearch.scan.captures.arkitscenes import read_arkitscenes
 from hocsearch.scan.captures.folders import read_cpp_export, read_folder, read_seven_scenes
+from hocsearch.scan.captures.nerfstudio import read_nerfstudio
+from hocsearch.scan.captures.polycam import read_polycam
+from hocsearch.scan.captures.record3d import read_record3d
+from hocsearch.scan.captures.redwood import read_redwood
 from hocsearch.scan.captures.scanner_app import read_scanner_app
+from hocsearch.scan.captures.scannetpp import read_scannetpp
 from hocsearch.scan.captures.sens import read_sens
+from hocsearch.scan.captures.stray import read_stray
+from hocsearch.scan.captures.tum import read_tum
 from hocsearch.scan.layout import locate
 from hocsearch.scan.limits import reading
 from hocsearch.scan.recording import MILLIMETRES, Picture, Pinhole, Recording, Shot
@@ -24,7 +32,16 @@ READERS: dict[str, Callable[[Capture], Recording]] = {
     "ScanNet C++ export": read_cpp_export,
     "3D Scanner App": read_scanner_app,
     "7-Scenes": read_seven_scenes,
+    "ScanNet++": read_scannetpp,
+    "ARKitScenes": read_arkitscenes,
+    "Stray Scanner": read_stray,
+    "Record3D .r3d": read_record3d,
+    "Record3D": read_record3d,
+    "Polycam": read_polycam,
+    "TUM RGB-D": read_tum,
+    "nerfstudio": read_nerfstudio,
     "plain folder": read_folder,
+    "Open3D": read_redwood,
 }
 RIGID_TOLERANCE = 0.05  # how far a tracked pose's rotation may lie from an orthonormal one
 FARTHEST = 1e12  # A pose with a larger number is damaged.

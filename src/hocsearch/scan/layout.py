@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from hocsearch.errors import InputError
-from hocsearch.scan.capture import Capture, Layout, find_capture, matching, only
+from hocsearch.scan.capture import ARKIT_MESH, MESHES, Capture, find_capture, matching, only
 from hocsearch.scan.limits import reading
-from hocsearch.scan.ply_header import PLY_CLASS, PLY_INSTANCE, read_header
+from hocsearch.scan.ply_header import PLY_CLASS, PLY_INSTANCE, vertex_types
 
 SCANNET_MESH = "_vh_clean_2.ply"
 SCANNET_CLASSES = "_vh_clean_2.labels.ply"
@@ -16,7 +16,7 @@ SCANNET_SEGMENTS = "_vh_clean_2.0.010000.segs.json"
 SCANNETPP_MESH = "scans/mesh_aligned_0.05.ply"
 POINT_ARRAYS = ("coord", "color", "normal", "instance", "segment20", "segment200")
 MESH_SUFFIXES = (".ply", ".obj", ".glb")
-CAPTURE_SUFFIXES = {".sens": "ScanNet .sens"}
+CAPTURE_SUFFIXES = {".sens": "ScanNet .sens", ".r3d": "Record3D .r3d"}
 LABEL_LISTS = ("labels", "instances")
 
 
@@ -31,6 +31,14 @@ class ScanFiles:
     @property
     def frame_kind(self) -> str | None:
         return self.capture.kind if self.capture else None
+
+    @property
+    def usual_up(self) -> str:
+        if self.capture:
+            return self.capture.layout.usual_up
+        return (
+            "y" if self.kind == "file" and self.parts["surface"].suffix.lower() != ".ply" else "z"
+        )
 
     @property
     def surface_files(self) -> list[Path]:
@@ -76,7 +84,7 @@ def _folder(folder: Path) -> ScanFiles:
         parts = {name: file for name in POINT_ARRAYS if (file := folder / f"{name}.npy").exists()}
         has_labels = not parts.keys().isdisjoint(("instance", "segment20", "segment200"))
         return ScanFiles(folder.name, "points", parts, has_labels, capture)
-    if mesh := only(matching(folder, (capture.layout if capture else Layout).surface)):
+    if mesh := only(matching(folder, capture.layout.surface if capture else MESHES)):
         return _file(mesh, capture)
     if capture:
         return ScanFiles(folder.name, "fused", {}, False, capture)
@@ -93,9 +101,11 @@ def _file(path: Path, capture: Capture | None) -> ScanFiles:
         names = [f"{stem}{role}.{end}" for stem in (f"{path.stem}.", "") for end in ("txt", "npy")]
         if lists := [file for name in names if (file := path.with_name(name)).exists()]:
             parts[role] = lists[0]
-    name = path.name.removesuffix(SCANNET_MESH).removesuffix(SCANNET_CLASSES)
-    name = path.stem if name == path.name else name
-    if capture and "*" not in capture.layout.surface:  # Every capture's mesh has that name.
+    endings = (ARKIT_MESH, SCANNET_MESH, SCANNET_CLASSES, path.suffix)
+    name = next(path.name.removesuffix(end) for end in endings if path.name.endswith(end))
+    if (boxes := path.with_name(f"{name}_3dod_annotation.json")).exists():
+        parts["boxes"] = boxes
+    if capture and path.name in capture.layout.surface:  # Every capture's mesh has that name.
         name = capture.source.name
     return ScanFiles(name, "file", parts, len(parts) > 1 or _ply_has_labels(path), capture)
 
@@ -109,8 +119,5 @@ def _segments(segments: Path, aggregation: Path) -> dict[str, Path]:
 
 
 def _ply_has_labels(path: Path) -> bool:
-    if path.suffix.lower() != ".ply":
-        return False
-    return (
-        not read_header(path).elements["vertex"].types.keys().isdisjoint([PLY_CLASS, *PLY_INSTANCE])
-    )
+    names = vertex_types(path) if path.suffix.lower() == ".ply" else {}
+    return any(name in names for name in (PLY_CLASS, *PLY_INSTANCE))

@@ -7,11 +7,10 @@ from pathlib import Path
 from hocsearch.errors import InputError
 
 LIMITS = {
-    "points": 200_000_000,
-    "faces": 50_000_000,
-    "frames": 1_000_000,
+    "points": 100_000_000,
+    "faces": 20_000_000,
+    "frames": 200_000,
     "pixels": 64_000_000,  # of one image
-    "bytes of mesh": 2_000_000_000,  # of an OBJ or GLB file, which has no counts to go by
     "unpacked bytes": 256_000_000,  # of one compressed frame or index
 }
 

@@ -7,14 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.errors import InputError
+from hocsearch.library.ply import read_elements
+from hocsearch.library.polygons import Polygons, triangulate
 from hocsearch.scan.classes import NYU40
-from hocsearch.scan.ply_header import PLY_CLASS, PLY_INSTANCE
+from hocsearch.scan.limits import reading
+from hocsearch.scan.ply_header import PLY_CLASS, PLY_INSTANCE, vertex_types
 from hocsearch.scan.surface import Surface, color_bytes
 
 
 def read_ply(path: Path) -> Surface:
-    columns, faces = _load(path)
+    types = vertex_types(path)
+    with reading(path, "a PLY file"), np.errstate(all="ignore"):
+        return _surface(path, types, *_load(path))
 
+
+def _surface(
+    path: Path, types: dict[str, str], columns: dict[str, np.ndarray], faces: np.ndarray | None
+) -> Surface:
     def stacked(names: Sequence[str]) -> np.ndarray | None:
         present = all(name in columns for name in names)
         return np.column_stack([columns[name] for name in names]) if present else None
@@ -28,7 +37,7 @@ def read_ply(path: Path) -> Surface:
     )
     if name := next((name for name in PLY_INSTANCE if name in columns), None):
         instance = np.nan_to_num(columns[name], nan=-1).astype(np.int64)
-        if columns[name].dtype.kind == "u":
+        if types[name].startswith("u"):
             instance[instance == 0] = -1
             surface = surface.noting(f"`{name}` is unsigned, so 0 was taken to mean no instance.")
         surface = replace(surface, instance=instance)
@@ -44,27 +53,16 @@ def read_ply(path: Path) -> Surface:
 
 def _load(path: Path) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
     """Each vertex property as an (N,) array, and the triangles if there are any."""
-    from trimesh.exchange.ply import load_ply  # Slow to import, and arrays do not need it.
-    from trimesh.geometry import triangulate_quads
-
-    try:
-        with path.open("rb") as file:
-            loaded = load_ply(file, fix_texture=False, skip_materials=True)
-        elements = loaded["metadata"]["_ply_raw"]
-        vertex = elements["vertex"]
-        if not vertex["length"]:
-            raise InputError(f"{path} has no vertices. Export the scan again.")
-        scalars = [name for name, kind in vertex["properties"].items() if "," not in kind]
-        columns = {name: vertex["data"][name].ravel() for name in scalars}
-        faces = triangulate_quads(loaded.get("faces", [])).astype(np.int32)
-        cut = len(faces) < elements.get("face", {}).get("length", 0)
-        if cut or any(len(c) != vertex["length"] or c.dtype == object for c in columns.values()):
-            raise ValueError("it holds less than its header declares")
-    except (OSError, ValueError, LookupError, TypeError, UnboundLocalError) as error:
-        raise InputError(
-            f"Cannot read {path} as a PLY file ({error}). If it is cut short, copy it again; "
-            "otherwise export it again, as points or triangles."
-        ) from error
-    if len(faces) and not 0 <= faces.min() <= faces.max() < vertex["length"]:
+    vertex, faces = read_elements(path.read_bytes())
+    columns = {name: column for name, column in vertex.items() if isinstance(column, np.ndarray)}
+    if not columns.keys() >= {*"xyz"}:
+        raise InputError(f"{path} has no vertices with x, y and z. Export the scan again.")
+    if faces is None:
+        return columns, None
+    corners = faces.items.astype(np.int64)
+    if len(corners) and not 0 <= corners.min() <= corners.max() < len(columns["x"]):
         raise InputError(f"{path} has faces that name missing vertices. Export the scan again.")
-    return columns, faces if len(faces) else None
+    if (faces.lengths == 3).all():
+        return columns, corners.astype(np.int32).reshape(-1, 3)
+    points = np.nan_to_num(np.column_stack([columns[axis] for axis in "xyz"]), posinf=0, neginf=0)
+    return columns, corners[triangulate(Polygons(points, corners, faces.lengths))]

@@ -23,10 +23,13 @@ class Pinhole(NamedTuple):
     height: float = 0
 
 
+NO_CAMERA = Pinhole(np.nan, np.nan, np.nan, np.nan)
+
+
 class Shot(NamedTuple):
     name: str
     pose: np.ndarray = NO_POSE  # (4, 4); not finite where tracking was lost
-    camera: Pinhole = Pinhole(*[np.nan] * 4)
+    camera: Pinhole = NO_CAMERA
     depth: Picture | None = None  # (H, W) integers or floats
     photo: Picture | None = None  # (H, W, 3) uint8
     confidence: Picture | None = None  # (H, W); 0 where the depth is not to be trusted
@@ -60,6 +63,14 @@ def rigid(numbers: np.ndarray | list[float]) -> np.ndarray:  # (4, 4)
     if len(rows) == 4 and np.abs(rows[3, :3]).max() > 1e-4:  # It was written column by column.
         rows = rows.T
     return affine(rows[:3, :3], rows[:3, 3])
+
+
+def quaternion_poses(xyzw: np.ndarray, shifts: np.ndarray) -> np.ndarray:  # (N, 4, 4)
+    """From (N, 4) quaternions and (N, 3) translations; not finite if a quaternion is zero."""
+    with np.errstate(all="ignore"):
+        unit = xyzw / np.linalg.norm(xyzw, axis=1, keepdims=True)
+        skew = np.cross(np.eye(3), unit[:, None, :3])
+        return affine(np.eye(3) + 2 * unit[:, 3, None, None] * skew + 2 * skew @ skew, shifts)
 
 
 def numbers_in(text: str) -> np.ndarray:  # (N,)

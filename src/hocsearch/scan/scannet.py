@@ -1,4 +1,4 @@
-"""The mesh and the labels of a ScanNet scene folder."""
+"""The mesh and the labels of a ScanNet or ScanNet++ scene folder."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,7 @@ def read_scannet(parts: dict[str, Path]) -> Surface:
 
 
 def _with_instances(surface: Surface, segments: Path, aggregation: Path) -> Surface:
-    """Instances are numbered by their `objectId`. A segment claimed twice stays with the first."""
+    """Instances are numbered by their `objectId`. A segment claimed twice goes to the smaller."""
     try:
         segment = np.array(read_json(segments)["segIndices"], dtype=np.int64)
         check_length(segments, len(segment), len(surface.points))
@@ -31,17 +31,17 @@ def _with_instances(surface: Surface, segments: Path, aggregation: Path) -> Surf
             (int(group["objectId"]), str(group["label"]), np.array(group["segments"], np.int64))
             for group in read_json(aggregation)["segGroups"]
         ]
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f"{segments} and {aggregation.name} are not in ScanNet's format ({error!r}). "
             "Download them again."
         ) from error
     segment_ids, segment_of_vertex = np.unique(segment, return_inverse=True)
     owner = np.full(len(segment_ids), -1)  # index into `groups`
-    for index, (number, label, members) in enumerate(groups):
+    for index, (number, label, members) in sorted(enumerate(groups), key=lambda g: g[1][2].size):
         claimed = np.isin(segment_ids, members)
         if not (claimed & (owner < 0)).any():
-            cause = "repeats an earlier instance's segments" if claimed.any() else "has no vertices"
+            cause = "repeats other instances' segments" if claimed.any() else "has no vertices"
             surface = surface.noting(f"Left out instance {number} ({label}): it {cause}.")
         owner[claimed & (owner < 0)] = index
     classes = owner[segment_of_vertex]

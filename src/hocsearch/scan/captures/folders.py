@@ -18,6 +18,7 @@ from hocsearch.scan.recording import (
     rigid,
 )
 
+PRIMESENSE = Pinhole(525, 525, 319.5, 239.5, 640, 480)
 KINECT_DEPTH = Pinhole(585, 585, 320, 240, 640, 480)  # as 7-Scenes documents it
 KINECT_COLOR = Pinhole(525, 525, 320, 240, 640, 480)  # Its photos are not registered to the depth.
 
