@@ -13,8 +13,8 @@ cat > entry.js <<'JS'
 export {
   AmbientLight, BoxGeometry, BufferAttribute, BufferGeometry, Color, ColorManagement,
   DirectionalLight, DoubleSide, EdgesGeometry, LinearSRGBColorSpace, LineBasicMaterial,
-  LineSegments, Matrix4, Mesh, MeshLambertMaterial, PerspectiveCamera, Raycaster, Scene, Vector2,
-  Vector3, WebGLRenderer,
+  LineSegments, Matrix4, Mesh, MeshBasicMaterial, MeshLambertMaterial, PerspectiveCamera,
+  Raycaster, Scene, Vector2, Vector3, WebGLRenderer,
 } from "three";
 export { OrbitControls } from "three/addons/controls/OrbitControls.js";
 JS

@@ -87,6 +87,13 @@ def test_a_box_is_written_as_in_an_objects_file(tmp_path):
     assert decide(tmp_path, [typed], [*CHAIRS, TABLE], y_up) == ({"3": (None, None)}, [])
 
 
+def test_a_matrix_typed_with_two_decimals_is_squared_up(tmp_path):
+    exact = affine(yaw_rotation(0.6) * [0.7, 1.3, 1.0], [1, 2, 3])
+    typed = HERE | {"model": "a.obj", "scan_from_model": exact.round(2).tolist()}
+    matrix = np.array(decide(tmp_path, [typed], CHAIRS)[0]["0"].scan_from_model)
+    assert np.allclose(matrix, exact, atol=0.006) and abs(matrix[:, 0] @ matrix[:, 1]) < 1e-12
+
+
 def test_a_scene_without_objects_leaves_a_note(tmp_path):
     decisions, notes = decide(tmp_path, [HERE | {"reject": True, "note": "the bin"}], [])
     assert decisions == {} and "(the bin)" in notes[0]

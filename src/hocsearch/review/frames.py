@@ -11,7 +11,6 @@ from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import transform
 from hocsearch.kernels.render import Renderer, projection
-from hocsearch.objects.surface import faces_of
 from hocsearch.objects.types import Target
 from hocsearch.review.meshes import Scenery
 from hocsearch.review.pictures import EMPTY, data_url, paint
@@ -20,6 +19,7 @@ from hocsearch.scan.types import Frames, Photo
 COUNT = 3  # close-ups of an object
 SIDE = 208  # pixels
 MARGIN = 1.3  # a close-up's side over the object's
+FRAMING_POINTS = 2000
 NEAR_POSE = 0.5  # metres plus radians within which a photo stands in for one of the search's views
 NEAREST = 0.05  # metres in front of a camera
 SAME_SURFACE = 0.06  # metres by which the decimated scan may lie in front of the full one
@@ -55,18 +55,16 @@ class Photographer:
     """Takes close-ups in one scan. Threads may share it."""
 
     def __init__(self, mesh: Mesh, scenery: Scenery, frames: Frames | None) -> None:
-        self._mesh, self._scenery, self._frames = mesh, scenery, frames
+        self._mesh, self._frames = mesh, frames
+        self._colors = scenery.colors[scenery.mesh.faces[:, 0]]
+        self._first_corners = mesh.faces[:, 0].astype(np.intp)
         self._renderer = Renderer(scenery.mesh)
 
     def evidence(self, target: Target, model: Mesh | None) -> Evidence:
         """`model` stands in the scan. Its depth is compared with that of the undecimated object."""
-        corners = self._mesh.vertices[self._mesh.faces[faces_of(self._mesh, target.vertices)]]
-        points = corners.reshape(-1, 3)
-        own = Renderer(Mesh(points, np.arange(len(points)).reshape(-1, 3)))
-        placed = model and Renderer(model)
-        extent = np.vstack(
-            [part[:: 1 + len(part) // 2000] for part in [points, *(model or ())[:1]]]
-        )
+        own, placed = Renderer(self._surface_of(target)), model and Renderer(model)
+        parts = [self._mesh.vertices[target.vertices], *([model.vertices] if model else [])]
+        extent = np.vstack([part[:: 1 + len(part) // FRAMING_POINTS] for part in parts])
         close_ups, errors = [], [np.empty(0)]
         for view in islice(self._views(target), COUNT):
             window, intrinsics = _crop(view, extent)
@@ -76,7 +74,7 @@ class Photographer:
                 picture = Image.fromarray(view.photo.pixels).crop(window)
                 picture = picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=2)
             else:
-                picture = paint(self._scenery.mesh, face, self._scenery.colors, camera[0], 0.7)
+                picture = paint(face, self._colors)
             turns, error_map = _turns_to_upright(view.camera_from_scan), None
             if placed:
                 image, error = _compare(placed.depth(*camera), own.depth(*camera), room)
@@ -95,6 +93,13 @@ class Photographer:
             float(np.median(error[covered])) if covered.any() else None,
             float(covered.mean()) if len(error) else None,
         )
+
+    def _surface_of(self, target: Target) -> Mesh:
+        """The faces that start at its vertices. Looking at one corner is fast on a huge scan."""
+        member = np.zeros(len(self._mesh.vertices), bool)
+        member[target.vertices] = True
+        corners = self._mesh.faces[np.flatnonzero(member.take(self._first_corners))].ravel()
+        return Mesh(self._mesh.vertices.take(corners, 0), np.arange(len(corners)).reshape(-1, 3))
 
     def _views(self, target: Target) -> Iterator[View]:
         """Photos from the search's viewpoints, best first; then those viewpoints, to render."""

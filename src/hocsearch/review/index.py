@@ -85,7 +85,7 @@ def _calibration(
         if confidence is not None:
             bins[min(int(confidence * BINS), BINS - 1)].append(row["aligned"]["strict"])
     return {
-        f"{100 * n // BINS} to {100 * (n + 1) // BINS} %": {
+        f"{100 * n // BINS}\N{EN DASH}{100 * (n + 1) // BINS} %": {
             "accuracy": fmean(hits),
             "aligned": sum(hits),
             "annotated": len(hits),

@@ -11,12 +11,15 @@ from hocsearch import store
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.library.clean import drop_unused
 from hocsearch.library.shards import open_shard
+from hocsearch.review.pictures import brightness
 from hocsearch.scan.types import Scan
 
 SCAN_FACES = 260_000  # at most, in a page
 MODEL_FACES = 800_000  # of all of a page's models together
 AREA_SAMPLES = 50_000  # faces from which a mesh's area is estimated
-GREY = 200  # of a scan without colours
+SUN = np.array([0.5, 0.2, 0.84])  # towards the light on the scan
+AMBIENT = 0.7
+GREY, GREY_AMBIENT = 225, 0.35  # of a scan without colours
 
 
 class Model(NamedTuple):
@@ -28,7 +31,8 @@ class Scenery(NamedTuple):
     """A decimated scan."""
 
     mesh: Mesh
-    colors: np.ndarray  # (N, 3) uint8 per vertex
+    normals: np.ndarray  # (F, 3) as long as the face's area
+    colors: np.ndarray  # (N, 3) uint8 per vertex, with light and shade
     original: np.ndarray  # (N,) each vertex's index in the scan
 
 
@@ -62,8 +66,12 @@ def within_budget(meshes: Sequence[Mesh], budget: int) -> list[Mesh]:
 def scenery_of(scan: Scan) -> Scenery:
     faces = decimate(scan.mesh, SCAN_FACES)
     used = np.flatnonzero(np.bincount(faces.ravel()))
-    colors = np.full((len(used), 3), GREY, np.uint8) if scan.colors is None else scan.colors[used]
-    return Scenery(drop_unused(Mesh(scan.mesh.vertices, faces)), colors, used)
+    mesh = drop_unused(Mesh(scan.mesh.vertices, faces))
+    normals, corners = area_vectors(mesh), mesh.faces.ravel()
+    shade = brightness(normals, SUN, GREY_AMBIENT if scan.colors is None else AMBIENT)
+    shade = np.bincount(corners, shade.repeat(3)) / np.bincount(corners)
+    colors = np.full(3, GREY) if scan.colors is None else scan.colors[used]
+    return Scenery(mesh, normals, (colors * shade[:, None]).astype(np.uint8), used)
 
 
 def decimate(mesh: Mesh, most: int) -> np.ndarray:  # (F, 3), on some of the same vertices

@@ -11,7 +11,7 @@ import numpy as np
 from hocsearch import store
 from hocsearch.alignments import Alignment, SceneAlignments
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 from hocsearch.metrics.cutaway import Room
 from hocsearch.objects.types import SceneTargets, Target
@@ -221,7 +221,7 @@ def _scan_data(
         if card.target:
             owner[card.target.vertices] = index
             spared.append(Mesh(card.target.box.corners, np.empty((0, 3))))
-    room = Room(scenery.mesh, area_vectors(scenery.mesh))
+    room = Room(scenery.mesh, scenery.normals)
     viewers = yaw_rotation(room.yaw + (np.arange(4) + 0.5) * np.pi / 2)[:, :, 0]
     kept = [room.open_towards(viewer, spared) for viewer in viewers]
     vertices = transform(page_from_scan, scenery.mesh.vertices)

@@ -14,7 +14,7 @@ from hocsearch.kernels.render import Renderer
 THUMBNAIL = 224  # pixels, drawn; it is stored at half that
 DISTANCE = 3.0  # of a thumbnail's camera, in diagonals of the model's box
 LIGHT = np.array([0.35, 0.55, 0.76])  # in camera axes: from above the viewer's left shoulder
-CLAY = np.array([176, 190, 208])
+CLAY, AMBIENT = (176, 190, 208), 0.4
 EMPTY = 244  # the grey of a pixel that shows nothing
 
 
@@ -25,23 +25,20 @@ def data_url(image: Image.Image) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
 
 
+def brightness(
+    normals: np.ndarray,  # (F, 3) of any length; both sides are lit alike
+    light: np.ndarray,  # (3,) unit
+    ambient: float,  # where no light falls
+) -> np.ndarray:  # (F,) up to 1
+    facing = np.abs(normals @ light) / (np.linalg.norm(normals, axis=1) + np.finfo("f4").tiny)
+    return ambient + (1 - ambient) * facing.clip(0, 1)
+
+
 def paint(
-    mesh: Mesh,
     face: np.ndarray,  # (H, W) seen at each pixel; -1 = none
-    colors: np.ndarray,  # (N, 3) per vertex
-    camera_from_scan: np.ndarray,
-    ambient: float,  # the brightness of a face that no light reaches
+    colors: np.ndarray,  # (F, 3) uint8
 ) -> Image.Image:
-    """Flat shading, alike on both sides."""
-    visible = np.flatnonzero(np.bincount(face.ravel() + 1)[1:])
-    faces = mesh.faces[visible]
-    normals = area_vectors(Mesh(mesh.vertices, faces))
-    facing = np.abs(normals @ (LIGHT @ camera_from_scan[:3, :3]))
-    facing /= np.linalg.norm(normals, axis=1) + np.finfo(np.float32).tiny
-    palette = np.full((len(mesh.faces) + 1, 3), EMPTY, np.uint8)
-    shade = ambient + (1 - ambient) * facing.clip(0, 1)
-    palette[visible] = colors[faces.T].mean(axis=0) * shade[:, None]
-    return Image.fromarray(palette.take(face, axis=0))
+    return Image.fromarray(np.where(face[..., None] < 0, EMPTY, colors.take(face, axis=0)))
 
 
 def thumbnail(
@@ -59,5 +56,5 @@ def thumbnail(
     focal = 0.9 * THUMBNAIL / (high - low).max()
     intrinsics = np.r_[focal, focal, (THUMBNAIL - focal * (low + high)) / 2]
     _, face = Renderer(placed).depth_and_faces(camera_from_scan, intrinsics, (THUMBNAIL,) * 2)
-    colors = np.broadcast_to(CLAY, mesh.vertices.shape)
-    return data_url(paint(placed, face, colors, camera_from_scan, 0.4).reduce(2))
+    shade = brightness(area_vectors(placed), LIGHT @ camera_from_scan[:3, :3], AMBIENT)
+    return data_url(paint(face, np.outer(shade, CLAY).astype(np.uint8)).reduce(2))

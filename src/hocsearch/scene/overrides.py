@@ -23,6 +23,7 @@ CLEARLY = 0.7  # A match's 1 - IoU is at most this share of any rival's, ...
 EXACT = 0.005  # ... or this small.
 PROBES = np.random.default_rng(0).uniform(-0.5, 0.5, (8192, 3))  # in the unit box
 SKEW = 0.03  # largest cosine between two axes of a matrix, which may be typed with two decimals
+ROUNDING = 1e-6  # A matrix that is more skewed than this is squared up.
 
 Length = Annotated[float, Field(gt=0)]
 Row = tuple[float, float, float, float]
@@ -63,7 +64,12 @@ class Override(Record, coerce_numbers_to_str=True, str_strip_whitespace=True):
     def decision(self) -> Decision:
         if self.model is None or self.scan_from_model is None:
             return Decision(None, None)
-        return Decision(self.model.replace("\\", "/"), [list(row) for row in self.scan_from_model])
+        matrix = np.array(self.scan_from_model)
+        pose = Box.from_matrix(matrix)
+        left, stretch, right = np.linalg.svd(pose.rotation)
+        if np.ptp(stretch) > ROUNDING:
+            matrix = Box(pose.center, left @ right, pose.size).matrix
+        return Decision(self.model.replace("\\", "/"), matrix.tolist())
 
 
 class _OverridesFile(Record, coerce_numbers_to_str=True, str_strip_whitespace=True):

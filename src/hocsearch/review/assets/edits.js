@@ -5,11 +5,12 @@
 class Edits {
   constructor(data) {
     this.data = data;
+    this.key = `${data.key} ${document.lastModified}`; // A page that was written anew starts afresh.
     const none = data.objects.map(() => null);
     Object.assign(this, { changes: none, saved: none, history: [] });
     try {
       // A page that is opened again before the next run goes on where it was left.
-      Object.assign(this, JSON.parse(localStorage.getItem(data.key)));
+      Object.assign(this, JSON.parse(localStorage.getItem(this.key)));
     } catch {
       // Storage is switched off. The warning on closing remains.
     }
@@ -82,7 +83,7 @@ class Edits {
   remember() {
     const { changes, saved, history } = this;
     try {
-      localStorage.setItem(this.data.key, JSON.stringify({ changes, saved, history }));
+      localStorage.setItem(this.key, JSON.stringify({ changes, saved, history }));
     } catch {
       // As above.
     }

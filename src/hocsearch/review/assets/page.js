@@ -92,7 +92,7 @@ function refresh(index) {
 function refreshState() {
   const { unsaved, history } = edits;
   const saved = edits.saved.some(Boolean) ? `Saved. ${PLACE}` : "";
-  find("#state").textContent = unsaved ? `${unsaved} changed and not saved. After saving: ${PLACE}` : saved;
+  find("#state").textContent = unsaved ? `${unsaved} unsaved ${unsaved > 1 ? "changes" : "change"}.` : saved;
   find("#state").classList.toggle("unsaved", unsaved > 0);
   find("#undo").disabled = !history.length;
 }

@@ -1,5 +1,7 @@
 const FIELD_OF_VIEW = 40; // degrees
 const FLIGHT = 350; // milliseconds that the camera takes to a new place
+const STILL = 400; // milliseconds without a change, after which the view is drawn finely
+const FINE = 2; // pixel ratio of that drawing. Smoothing every frame would be slow without a GPU.
 const CLICK = 5; // pixels that the pointer may move in a click
 
 /** A Matrix4 from three or four rows. */
@@ -13,12 +15,11 @@ class Viewer {
   constructor(canvas, scan, objects, toggles, onPick) {
     Object.assign(this, { canvas, scan, objects, toggles });
     THREE.ColorManagement.enabled = false; // Scans' colours are shown as they are stored.
-    this.renderer = new THREE.WebGLRenderer({ canvas, antialias: true, alpha: true });
+    this.renderer = new THREE.WebGLRenderer({ canvas, alpha: true });
     this.renderer.outputColorSpace = THREE.LinearSRGBColorSpace;
-    this.renderer.setPixelRatio(Math.min(devicePixelRatio, 2));
 
     const [low, high] = scan.bounds.map((corner) => new THREE.Vector3(...corner));
-    this.middle = low.clone().lerp(high, 0.5).setZ(low.z + 0.25 * (high.z - low.z));
+    this.middle = low.clone().lerp(high, 0.5).setZ(low.z + 0.1 * (high.z - low.z));
     this.radius = low.distanceTo(high) / 2;
     this.camera = new THREE.PerspectiveCamera(FIELD_OF_VIEW, 1, 0.05, 50 * this.radius);
     this.camera.up.set(0, 0, 1);
@@ -31,18 +32,18 @@ class Viewer {
     this.controls.addEventListener("change", () => this.redraw());
     this.controls.addEventListener("start", () => (this.flight = null));
 
-    const surface = { flatShading: true, side: THREE.DoubleSide };
+    const side = THREE.DoubleSide;
     const geometry = new THREE.BufferGeometry()
       .setAttribute("position", new THREE.BufferAttribute(scan.vertices, 3))
       .setAttribute("color", new THREE.BufferAttribute(scan.colors, 3, true))
       .setIndex(new THREE.BufferAttribute(scan.faces.slice(), 1));
-    this.room = new THREE.Mesh(geometry, new THREE.MeshLambertMaterial({ ...surface, vertexColors: true }));
+    this.room = new THREE.Mesh(geometry, new THREE.MeshBasicMaterial({ side, vertexColors: true }));
     this.scene.add(this.room);
     const cube = new THREE.BoxGeometry();
     const edges = new THREE.EdgesGeometry(cube);
     this.items = objects.map(({ place }, index) => {
       // Without a model, `solid` is the object's box: unseen, but there to be clicked.
-      const solid = new THREE.Mesh(cube, new THREE.MeshLambertMaterial(surface));
+      const solid = new THREE.Mesh(cube, new THREE.MeshLambertMaterial({ side, flatShading: true }));
       const frame = new THREE.LineSegments(edges, new THREE.LineBasicMaterial({ depthTest: false }));
       solid.matrixAutoUpdate = frame.matrixAutoUpdate = false;
       solid.userData.index = index;
@@ -57,7 +58,7 @@ class Viewer {
       const index = this.objectAt(event);
       if (index !== undefined && Math.hypot(event.x - pressed.x, event.y - pressed.y) < CLICK) onPick(index);
     });
-    new ResizeObserver(() => this.redraw()).observe(canvas);
+    addEventListener("resize", () => this.redraw());
   }
 
   /** Shows `model`, {geometry, pose} or null, as an object. */
@@ -105,11 +106,13 @@ class Viewer {
   }
 
   redraw() {
+    clearTimeout(this.refinement);
     this.request ??= requestAnimationFrame(() => {
       this.advance();
       this.request = null;
-      this.draw();
+      this.draw(Math.min(devicePixelRatio, FINE));
       if (this.flight) this.redraw();
+      else this.refinement = setTimeout(() => this.draw(FINE), STILL);
     });
   }
 
@@ -123,12 +126,12 @@ class Viewer {
     if (time === 1) this.flight = null;
   }
 
-  draw() {
+  draw(ratio) {
     const { canvas, camera, toggles } = this;
-    const size = this.renderer.getSize(new THREE.Vector2());
-    if (size.x !== canvas.clientWidth || size.y !== canvas.clientHeight) {
-      this.renderer.setSize(canvas.clientWidth, canvas.clientHeight, false);
-      camera.aspect = canvas.clientWidth / canvas.clientHeight;
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * ratio));
+    if (width !== canvas.width || height !== canvas.height) {
+      this.renderer.setSize(width, height, false);
+      camera.aspect = width / height;
       camera.updateProjectionMatrix();
     }
     this.room.visible = toggles.scan.checked;
@@ -147,7 +150,7 @@ class Viewer {
     const { x, y } = this.camera.position.clone().sub(this.controls.target);
     const quadrant = Math.floor((Math.atan2(y, x) - yaw) / (Math.PI / 2)) & 3;
     const needed = this.toggles.cut.checked ? 1 << quadrant : 0;
-    const hidden = this.items.map(({ solid }) => solid.visible && this.toggles.replace.checked);
+    const hidden = this.items.map(({ solid }) => solid.visible && !this.toggles.overlay.checked);
     const state = `${needed} ${hidden}`;
     if (state === this.trimmed) return;
     this.trimmed = state;
