@@ -61,18 +61,20 @@ def chairs(dice: Dice) -> Arrangement:
 
 def dining(dice: Dice) -> Arrangement:
     """A table with chairs round it, some pushed right under."""
-    (table, size), (chair, seat) = any_table(dice), any_chair(dice)
+    tables = [any_table(dice) for _ in range(dice.count(1, 3))]
+    (table, size), (chair, seat) = max(tables, key=lambda each: each[1].prod()), any_chair(dice)
     things, taken = (
         littered(table, size, dice.pick(0, 2, 6), dice),
         dice.pick(0.3, 0.7, 1, 1) * min(1, size[2] + 0.3) ** 4,
     )
     if dice.chance(0.25):
         things.append(put(accessories.display(dice), 0, 0, levels(table)[-1], dice(0, 7)))
-    pitch, spots = seat[0] + dice(0.03, 0.35), [np.full(2, np.inf)]
+    pitch, spots = seat[0] + dice(0.02, 0.3), [np.full(2, np.inf)]
+    loose = dice.pick(0.1, 0.6, 1)
     for side in range(4):
         length, across = size[side % 2], size[1 - side % 2]
         for x in p.spread(length, max(1, int(length / pitch))):
-            under = dice(-0.5, 0.4) if dice.chance(0.6) else dice(0.2, 0.4)
+            under = dice(-0.5, 0.4) if dice.chance(loose) else dice(0.15, 0.42)
             y = -across / 2 + seat[1] * (under if size[2] > 0.62 else -dice(0.6, 1))
             spot = p.turned([np.array([x, y, 0])], side * np.pi / 2)[0][:2]
             if dice.chance(taken) and np.linalg.norm(spots - spot, axis=1).min() > 0.95 * seat[0]:
@@ -141,7 +143,9 @@ def lounge(dice: Dice) -> Arrangement:
 
 def bedside(dice: Dice) -> Arrangement:
     """A bed, made or not, which is sometimes turned to lie along the wall."""
-    bed, size = sized(seating.bed(dice), dice)
+    label, parts = seating.bed(dice)
+    stretch = 1, 1, dice(0.7, 1.15)
+    bed, size = sized((label, [part * stretch for part in parts]), dice)
     (label, parts), top = bed, levels(bed)[-1]
     if dice.chance(0.5):
         cover = p.span(size[0] + 0.02), (dice(0, 0.5) - size[1] / 2, size[1] / 2)

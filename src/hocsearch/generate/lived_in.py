@@ -24,8 +24,9 @@ from hocsearch.kernels.render import Renderer
 SHAPE = (120, 160)  # of a depth frame
 POINTS_PER_M2 = 500  # from which vertices take their labels
 GREY = 160
-SOFT = {"bed": 0.022, "couch": 0.012, "armchair": 0.008, props.CLUTTER: 0.012}  # metres of rumple
-FIRM = 0.004
+# The most by which surfaces are rumpled, in metres.
+SOFT = {"bed": 0.022, "couch": 0.015, "armchair": 0.01, "curtain": 0.03, props.CLUTTER: 0.015}
+FIRM = 0.006
 
 
 def alone(designer: Callable[[Dice], Design]) -> Callable[[Dice], a.Arrangement]:
@@ -35,14 +36,15 @@ def alone(designer: Callable[[Dice], Design]) -> Callable[[Dice], a.Arrangement]
 # In the order of placing: each arrangement, how many a room has on average if they fit, and the
 # share of those that stand against a wall.
 FURNISHINGS = (
-    (a.bedside, 0.35, 0.95),
-    (a.dining, 0.6, 0.1),
-    (a.lounge, 0.6, 0.75),
+    (a.dining, 0.4, 0.1),
+    (a.bedside, 0.5, 0.95),
+    (a.lounge, 0.75, 0.75),
     (a.kitchen, 0.25, 0.9),
+    (alone(props.partition), 0.7, 1),
     (a.workplace, 1.2, 0.75),
-    (alone(props.bathtub), 0.12, 1),
+    (alone(props.bathtub), 0.2, 1),
     (a.dining, 0.8, 0.1),
-    (a.storage, 1.4, 0.95),
+    (a.storage, 1.2, 0.95),
     (a.shelving, 0.8, 0.95),
     (alone(props.toilet), 0.25, 1),
     (alone(props.sink), 0.2, 1),
@@ -152,7 +154,7 @@ def ripples(points: np.ndarray, frequency: float, dice: Dice) -> np.ndarray:  # 
 
 
 def lived_in_room(dice: Dice) -> Simulation:
-    size = np.array([dice(3, 6), dice(2.8, 5), ROOM_HEIGHT])
+    size = np.array([dice(3.2, 6), dice(3, 5), ROOM_HEIGHT])
     designs = [glimpsed(design, dice) for design in furnish(size, dice)] + shell(size, dice)
     things = [Thing.of(label, p.assemble(parts), dice, POINTS_PER_M2) for label, parts in designs]
     things = [thing for thing in things if len(thing.samples)]

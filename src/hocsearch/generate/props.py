@@ -136,15 +136,26 @@ def padded_chair(dice: Dice) -> Design:
     return "chair", parts
 
 
+def partition(dice: Dice) -> Design:
+    """A wall that juts into the room, and may turn a corner or enclose a cubicle."""
+    width, depth, z = dice(0.6, 1.5), dice(0.5, 1.8), (0, dice.pick(2.4, 2.4, dice(1.2, 2.4)))
+    parts = p.box((0, dice(0.05, 0.15)), (0, depth), z)
+    if dice.chance(0.5):
+        parts += p.box((0, width * dice(0.2, 1)), (depth - 0.1, depth), z)
+    if dice.chance(0.4):
+        parts += p.box((width - 0.1, width), (0, depth), z)
+    return "wall", parts
+
+
 def fitting(dice: Dice) -> Design:
     """Something on or in a wall, which is the plane y = 0."""
-    kind, x = dice.count(0, 7), p.span(dice(0.5, 1.8))
+    kind, x = dice.count(0, 8), p.span(dice(0.5, 1.8))
     if kind == 0:
         leaf = p.box((0, dice(0.7, 0.95)), (0, 0.045), (0.01, 2.03))
         return "door", p.turned(leaf, dice.maybe(0.7, 0.1, 2))
     if kind == 1:
         folds = np.arange(*x, dice(0.06, 0.12))
-        y = dice(0.08, 0.25) + dice(0.02, 0.07) * np.sin(2.2 * np.arange(len(folds)))
+        y = dice(0.08, 0.25) + dice(0.02, 0.1) * np.sin(2.2 * np.arange(len(folds)))
         cloth = np.stack([folds, y, 0 * y], axis=1)[:, None]
         ring = p.box((0, 0), (0, 0.01), (dice.pick(0.05, dice(0.3, 1)), 2.3))[0][:, [0, 2]]
         return "curtain", [cloth + ring.reshape(4, 3)[[0, 1, 3, 2]]]
@@ -157,4 +168,10 @@ def fitting(dice: Dice) -> Design:
     if kind == 5:
         hung = lump(dice, dice(0.3, 0.7), dice(0.1, 0.3), dice(0.3, 1))
         return CLUTTER, p.moved(hung, y=0.1, z=dice(0.5, 1.2))
+    if kind == 6:
+        depth, z = dice(0.04, 0.2), (dice.pick(0, dice(0.6, 1.1)), dice(1.9, 2.3))
+        frame = p.both_sides(p.box((x[1] - 0.07, x[1]), (0, depth), z))
+        for height in np.linspace(*z, dice.pick(2, 3, 12)):
+            frame += p.box(x, (0, depth * dice(0.5, 1)), p.span(0.05, height))
+        return "window", frame
     return "picture", p.box(x, (0, dice(0.015, 0.06)), p.span(dice(0.4, 1.1), dice(1.3, 1.6)))

@@ -12,8 +12,8 @@ from hocsearch.softgroup.network import SoftGroup
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("small.pt")
 WHERE = (
-    "Download the ScanNet v2 model under 'Pretrained Models' at "
-    "https://github.com/thangvubk/SoftGroup, or train one with hocsearch."
+    "The authors link to their ScanNet v2 model from "
+    "https://github.com/thangvubk/SoftGroup. Download that, or train one with hocsearch."
 )
 
 

@@ -22,7 +22,8 @@ from hocsearch.softgroup.losses import point_losses, proposal_losses
 from hocsearch.softgroup.muon import Muon
 from hocsearch.softgroup.network import SoftGroup
 
-SCHEDULE_STEPS, SCHEDULE_RATES = (0, 0.02, 0.4, 1), (0.1, 1, 1, 0.01)  # shares, within a stage
+WARM_STEPS = 30  # in which a stage's learning rate rises
+SCHEDULE_STEPS, SCHEDULE_RATES = (0.5, 1), (1, 0.01)  # shares of a stage, and of its learning rate
 NORM_MOMENTUM = 0.02  # Batches are small, so the running statistics average over many.
 SAVE_SECONDS = 60
 PROGRESS_STEPS = 100
@@ -74,11 +75,15 @@ def train(
             refinement.train(refining)
             if refining:
                 losses = proposal_losses(network, drawn, rng)
-                share = (step - backbone_steps) / refinement_steps
+                done, length = step - backbone_steps, refinement_steps
             else:
-                losses, share = point_losses(network, drawn), step / backbone_steps
+                losses = point_losses(network, drawn)
+                done, length = step, backbone_steps
             if losses:
-                rate = learning_rate * float(np.interp(share, SCHEDULE_STEPS, SCHEDULE_RATES))
+                rate = learning_rate * float(
+                    np.interp(done / length, SCHEDULE_STEPS, SCHEDULE_RATES)
+                )
+                rate *= min(1, (done + 1) / WARM_STEPS)
                 descend(torch.stack(list(losses.values())).sum(), optimisers, rate)
             for name, loss in losses.items():
                 recent[name].append(loss.item())
