@@ -61,7 +61,7 @@ class Physics:
 
 def build_physics(scan: Mesh, rest: Mesh, placements: Sequence[Placement]) -> Physics:
     """No two parts overlap. Where they would, the supporting, heavier or fixed one gives way."""
-    floor = Floor(scan)
+    floor = Floor(rest)
     bodies = {each.alignment.id: _body(each) for each in placements}
     loads = {name: body.mass * np.append(body.center, 1) for name, body in bodies.items()}
     settled: list[Hull] = []

@@ -52,13 +52,15 @@ class _File:
     def primitive(self, part: Part) -> dict[str, Any]:
         attributes = {"POSITION": self._vectors(transform(GLTF_FROM_SCENE, part.mesh.vertices))}
         surface = {"baseColorFactor": list(map(float, part.color)), "metallicFactor": 0}
+        translucent = part.color[3] < 1
         if part.texture is not None and part.uv is not None:
             attributes["TEXCOORD_0"] = self._vectors(part.uv * (1, -1) + (0, 1))  # from the top
             surface["baseColorTexture"] = {"index": self._textures.number(part.texture)}
+            translucent |= np.min(part.texture.getextrema()[3:], initial=255) < 255
         material = self.add(
             "materials",
             pbrMetallicRoughness=surface | {"roughnessFactor": ROUGHNESS},
-            alphaMode="BLEND" if part.color[3] < 1 else "OPAQUE",
+            alphaMode="BLEND" if translucent else "OPAQUE",
             doubleSided=True,  # CAD models are seldom wound one way.
         )
         corners = part.mesh.faces.astype("<u4")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from hocsearch.export.decompose import Decomposition, main_axes, sample_for
-from hocsearch.export.floor import Floor
+from hocsearch.export.floor import Floor, lowered
 from hocsearch.export.hulls import Hull, carve
 from hocsearch.geometry.mesh import Mesh
 
@@ -17,8 +17,9 @@ MOST_PARTS = 2000  # in one tile
 LOWEST = 0.04  # metres over the floor from which the scan is an obstacle
 GAP = 0.005  # metres kept free around the models
 SCRAPS = 0.02  # metres around a model within which the scan is taken for its remains
-WALL_HEIGHT = 0.8  # metres of a column at the scan's edge that must be seen to make it a wall
-EDGE = 4  # voxels from unscanned ground within which a column is at the scan's edge
+WALL_HEIGHT = 0.2  # metres of a column at the scan's edge that must be seen to make it a wall
+DOOR_HEIGHT = 1.9  # metres; what is seen only above this may be a lintel
+EDGE = 4  # voxels from the scan's outline within which a column is at its edge
 
 
 def static_parts(rest: Mesh, scan: Mesh, floor: Floor, models: Sequence[Hull]) -> list[Hull]:
@@ -30,6 +31,8 @@ def static_parts(rest: Mesh, scan: Mesh, floor: Floor, models: Sequence[Hull]) -
         footprint = sample_for(scan, VOXEL) @ axes
         walls = _whole_walls(points, footprint[:, :2], axes, floor)
         points = np.vstack([points[~_close_to(models, points)], walls])
+        skirting = lowered(floor.plane, points[floor.above(points) < LOWEST + VOXEL])
+        points = np.vstack([points, skirting])  # Nothing may roll under what stands on the floor.
         tiles = ((points @ axes - footprint.min(axis=0)) / (TILE * VOXEL)).astype(int)
         for rows in _groups(tiles):
             parts += Decomposition(points[rows], axes, VOXEL, THICKNESS, False).hulls(MOST_PARTS)
@@ -66,7 +69,7 @@ def _whole_walls(
     origin = plan.min(axis=0) - 2 * EDGE
     scanned = np.zeros((plan.max(axis=0) - origin).astype(int) + 2 * EDGE, dtype=bool)
     scanned[tuple((plan - origin).astype(int).T)] = True
-    beyond = ndimage.minimum_filter(~scanned, 3)
+    beyond = ndimage.label(ndimage.minimum_filter(~scanned, 3))[0] == 1
     at_edge = ndimage.maximum_filter(beyond, 2 * EDGE + 1)
     cells = (points @ axes[:, :2] / VOXEL - origin).astype(int)
     chosen = at_edge[tuple(cells.T)]
@@ -74,7 +77,7 @@ def _whole_walls(
     above = floor.above(points)
     for rows in _groups(cells[chosen]):
         height = above[rows]
-        if 2 * VOXEL * len(np.unique(height // (2 * VOXEL))) >= WALL_HEIGHT:
+        if VOXEL * len(np.unique(height[height < DOOR_HEIGHT] // VOXEL)) >= WALL_HEIGHT:
             levels = np.arange(LOWEST, height.max(), VOXEL)
             nearest = np.abs(levels[:, None] - height).argmin(axis=1)
             filled.append(points[rows[nearest]] + np.outer(levels - height[nearest], (0, 0, 1)))

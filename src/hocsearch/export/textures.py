@@ -16,7 +16,7 @@ class Textures:
     def number(self, image: Image.Image) -> int:
         if id(image) not in self._numbers:
             data = io.BytesIO()
-            image.save(data, "PNG", compress_level=1)
+            image.save(data, "PNG", compress_level=1, icc_profile=None)  # glTF allows none
             self._numbers[id(image)] = len(self.pngs)
             self.pngs.append(data.getvalue())
         return self._numbers[id(image)]
