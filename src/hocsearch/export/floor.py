@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from hocsearch.export.hulls import Hull, heights, hull_of
-from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.boxes import STRAYS, Box
 from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
 from hocsearch.objects.surface import FLOOR_AREA, FLOOR_BAND, LEVEL
 
@@ -86,14 +86,16 @@ def _level_points(scan: Mesh) -> np.ndarray:  # (N, 3)
 
 def _plane(points: np.ndarray, vertices: np.ndarray) -> np.ndarray:
     """The lowest large level surface, or else the scan's bottom. It is level if it nearly is."""
-    bottom = np.array([0, 0, 1, -vertices[:, 2].min()], dtype=float)
-    bands = np.bincount((heights(bottom, points) / BAND).astype(int), minlength=1)
+    bottom = np.array([0, 0, 1, -np.quantile(vertices[:, 2], STRAYS)], dtype=float)
+    bands = np.bincount((heights(bottom, points).clip(0) / BAND).astype(int), minlength=1)
     large = np.flatnonzero(bands >= max(FLOOR_AREA / SPACING**2, SHARE * bands.max()))
     if not len(large):
         return bottom
     plane = bottom - [0, 0, 0, (large[0] + 0.5) * BAND]
     for _ in range(8):  # Each fit reaches further along a sloping floor.
         on_it = points[np.abs(heights(plane, points)) < BAND]
+        if len(on_it) < LEAST_SAMPLES:
+            return bottom
         center = on_it.mean(axis=0)
         normal = np.linalg.eigh(np.cov(on_it.T))[1][:, 0]
         rise = np.abs((on_it - center)[:, :2] @ normal[:2]).max()
