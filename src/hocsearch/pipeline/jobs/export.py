@@ -10,12 +10,13 @@ from hocsearch.scan.frames import open_frames
 from hocsearch.scan.storage import load_scan
 
 
-def run(job: Job, path: Path, up: str, library: Path, formats: list[str]) -> None:
+def run(job: Job, path: Path, library: Path, formats: list[str]) -> None:
+    scan = load_scan(job.inputs[0])
     write_exports(
         job.outputs[0].parent,
         formats,
-        load_scan(job.inputs[0]),
-        open_frames(path, up) if "frames" in formats else None,
+        scan,
+        open_frames(path, scan) if "frames" in formats else None,
         read_targets(job.inputs[1]),
         SceneAlignments.read(job.inputs[2]),
         library,
