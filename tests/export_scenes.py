@@ -125,15 +125,17 @@ class Scene:
 
 
 def write_model(path, vertices, faces):
-    """An OBJ whose first face is red. The others are textured, with uv = (0.25, 0.75)."""
+    """An OBJ whose first face has no area, and whose next is red. The others are textured."""
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(TEXELS).save(path.with_name("wood.png"))
-    path.with_name("m.mtl").write_text("newmtl red\nKd 1 0 0\nnewmtl wood\nmap_Kd wood.png\n")
+    path.with_name("m.mtl").write_text(
+        "newmtl line\nnewmtl red\nKd 1 0 0\nnewmtl wood\nmap_Kd wood.png\n"
+    )
     lines = [
         "mtllib m.mtl",
         "vt 0.25 0.75",
         *(f"v {x:.9f} {y:.9f} {z:.9f}" for x, y, z in vertices),
     ]
     first, *others = faces + 1
-    lines += ["usemtl red", "f {} {} {}".format(*first), "usemtl wood"]
+    lines += ["usemtl line", "f 1 2 1", "usemtl red", "f {} {} {}".format(*first), "usemtl wood"]
     path.write_text("\n".join(lines + [f"f {a}/1 {b}/1 {c}/1" for a, b, c in others]) + "\n")

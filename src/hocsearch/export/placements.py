@@ -16,6 +16,7 @@ from hocsearch.geometry.transforms import affine, transform
 from hocsearch.library.appearance import Part, read_parts
 
 SHEAR = 1e-6  # the cosine between two axes up to which they count as perpendicular
+SLIVER = 1e-7  # share of a model's area under which a part is left out; MuJoCo would refuse it
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +93,12 @@ def quaternion(rotation: np.ndarray) -> np.ndarray:  # (3, 3) -> (4,) w, x, y, z
 
 def _bake(name: str, parts: list[Part], scene_from_model: np.ndarray) -> Asset:
     """The asset's axes are those along which the model is scaled, whichever its file's are."""
-    parts = [_trimmed(part) for part in parts if area_vectors(part.mesh).any()]
     linear = scene_from_model[:3, :3]
+    vectors = (area_vectors(Mesh(p.mesh.vertices @ linear.T, p.mesh.faces)) for p in parts)
+    areas = [np.linalg.norm(each, axis=1).sum() for each in vectors]
+    parts = [
+        _trimmed(p) for p, area in zip(parts, areas, strict=True) if area > SLIVER * sum(areas)
+    ]
     plain = is_plain(scene_from_model)
     axes = Box.from_matrix(scene_from_model).rotation if plain else np.linalg.svd(linear)[0]
     axes = axes[:, np.argsort(np.abs(axes[2]), kind="stable")]
