@@ -1,4 +1,4 @@
-"""Sparse convolution and the network against dense convolution and spconv; checkpoints; grouping."""
+"""The network against dense convolution and spconv; checkpoints; grouping."""
 
 from pathlib import Path
 
