@@ -31,7 +31,7 @@ from hocsearch.scene.overrides import place_of, read_decisions
 
 MARKUP = """</script><img src=x onerror="document.title='run'"><b>{{ 7 * 7 }}&amp;"""
 MODELS = ["chair/plain.off", "chair/<b>tall & 'thin'.off"]
-FILE_FROM_SCAN = affine(upright_from("y")[:3, :3].T, [500.0, 20.0, -300.0])
+FILE_FROM_SCAN = affine(upright_from("y")[:3, :3].T * 100, [5e4, 2e3, -3e4])
 INTRINSICS = np.array([300.0, 300.0, 159.5, 119.5])
 SIZE = np.array([0.5, 0.7, 0.9])
 ORPHAN = {"center": [9.0, 9.0, 9.0], "size": [1.0, 1.0, 1.0], "reject": True, "note": MARKUP}
@@ -60,7 +60,7 @@ def pixels(url):
 
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
-    """Four seats in a row, in a scan whose file has Y up and lies far from its origin."""
+    """Four seats in a row, in a scan whose file has centimetres, Y up and a far origin."""
     library = tmp_path_factory.mktemp("library")
     (library / "chair").mkdir()
     for name, height in zip(MODELS, (0.5, 0.7), strict=True):
@@ -260,7 +260,7 @@ def test_the_page_does_not_depend_on_the_threads(scene, tmp_path):
 
 def test_the_depth_error_is_that_of_a_planted_shift(scene):
     target = scene.targets.targets[0]
-    photographer = Photographer(scene.scan.mesh, scenery_of(scene.scan), None)
+    photographer = Photographer(scene.scan, scenery_of(scene.scan), None)
     towards = np.linalg.inv(target.cameras.camera_from_scan[0])[:3, 3]
     vertices = transform(standing(0.0), seat(0.5).vertices)
     depth = np.linalg.norm(towards - target.box.center)
@@ -282,7 +282,7 @@ def test_photos_are_upright_however_the_camera_was_held(scene, roll):
     image[y - 4 : y + 5, x - 4 : x + 5] = 255
     photos = {0: lambda: Photo(image, np.array([600, 600, 319.5, 239.5]))}
     frames = Frames(["7"], pose[None], INTRINSICS[None], (240, 320), None, photos=photos)
-    photographer = Photographer(scene.scan.mesh, scenery_of(scene.scan), frames)
+    photographer = Photographer(scene.scan, scenery_of(scene.scan), frames)
     (close_up,) = photographer.evidence(target, None).close_ups
     picture = pixels(close_up.picture)[..., 0]
     y, x = np.argwhere(picture > 128).mean(axis=0)

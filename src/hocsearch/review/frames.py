@@ -8,13 +8,13 @@ import numpy as np
 from PIL import Image
 
 from hocsearch.errors import InputError
-from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import transform
 from hocsearch.kernels.render import Renderer, projection
 from hocsearch.objects.types import Target
-from hocsearch.review.meshes import Scenery
+from hocsearch.review.meshes import Scenery, colors_of, sunlight
 from hocsearch.review.pictures import EMPTY, data_url, paint
-from hocsearch.scan.types import Frames, Photo
+from hocsearch.scan.types import Frames, Photo, Scan
 
 COUNT = 3  # close-ups of an object
 SIDE = 208  # pixels
@@ -23,6 +23,7 @@ FRAMING_POINTS = 2000
 NEAR_POSE = 0.5  # metres plus radians within which a photo stands in for one of the search's views
 NEAREST = 0.05  # metres in front of a camera
 SAME_SURFACE = 0.06  # metres by which the decimated scan may lie in front of the full one
+HAZE = 0.3  # by which a render fades the room, so that the object stands out
 ERROR_RANGE = 0.1  # metres at which the error's colours saturate
 STEPS = 15  # colours of the error
 TOO_NEAR, EXACT, TOO_FAR = (202, 60, 32), (255, 247, 214), (33, 102, 172)
@@ -54,38 +55,42 @@ class Evidence(NamedTuple):
 class Photographer:
     """Takes close-ups in one scan. Threads may share it."""
 
-    def __init__(self, mesh: Mesh, scenery: Scenery, frames: Frames | None) -> None:
-        self._mesh, self._frames = mesh, frames
-        self._colors = scenery.colors[scenery.mesh.faces[:, 0]]
-        self._first_corners = mesh.faces[:, 0].astype(np.intp)
-        self._renderer = Renderer(scenery.mesh)
+    def __init__(self, scan: Scan, scenery: Scenery, frames: Frames | None) -> None:
+        self._scan, self._frames = scan, frames
+        self._first_corners = scan.mesh.faces[:, 0].astype(np.intp)
+        self._room = Renderer(scenery.mesh)
+        colors = scenery.colors[scenery.mesh.faces.T].mean(axis=0, dtype=np.float32)
+        self._colors = (colors + HAZE * (EMPTY - colors)).astype(np.uint8)
 
     def evidence(self, target: Target, model: Mesh | None) -> Evidence:
-        """`model` stands in the scan. Its depth is compared with that of the undecimated object."""
-        own, placed = Renderer(self._surface_of(target)), model and Renderer(model)
-        parts = [self._mesh.vertices[target.vertices], *([model.vertices] if model else [])]
+        """`model` stands in the scan. The object is drawn in full detail, the room decimated."""
+        vertices, faces = self._scan.mesh.vertices, self._faces_of(target)
+        own = Renderer(Mesh(vertices[faces.ravel()], np.arange(faces.size).reshape(-1, 3)))
+        placed = model and Renderer(model)
+        parts = [vertices[target.vertices], *([model.vertices] if model else [])]
         extent = np.vstack([part[:: 1 + len(part) // FRAMING_POINTS] for part in parts])
         close_ups, errors = [], [np.empty(0)]
         for view in islice(self._views(target), COUNT):
             window, intrinsics = _crop(view, extent)
             camera = view.camera_from_scan, intrinsics, (SIDE, SIDE)
-            room, face = self._renderer.depth_and_faces(*camera)
+            room, room_face = self._room.depth_and_faces(*camera)
+            depth, face = own.depth_and_faces(*camera)
+            visible = (depth > 0) & ((room == 0) | (depth < room + SAME_SURFACE))
             if view.photo:
                 picture = Image.fromarray(view.photo.pixels).crop(window)
                 picture = picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=2)
             else:
-                picture = paint(face, self._colors)
+                picture = self._render(room_face, visible, faces[face[visible]])
             turns, error_map = _turns_to_upright(view.camera_from_scan), None
             if placed:
-                image, error = _compare(placed.depth(*camera), own.depth(*camera), room)
+                image, error = _compare(
+                    placed.depth(*camera), np.where(visible, depth, room), visible
+                )
                 error_map = data_url(image.rotate(90 * turns))
                 errors.append(error)
             pixel_from_scan = np.linalg.matrix_power(QUARTER_TURN, turns) @ projection(*camera[:2])
-            close_ups.append(
-                CloseUp(
-                    view.caption, data_url(picture.rotate(90 * turns)), error_map, pixel_from_scan
-                )
-            )
+            url = data_url(picture.rotate(90 * turns))
+            close_ups.append(CloseUp(view.caption, url, error_map, pixel_from_scan))
         error = np.abs(np.concatenate(errors))
         covered = np.isfinite(error)
         return Evidence(
@@ -94,12 +99,22 @@ class Photographer:
             float(covered.mean()) if len(error) else None,
         )
 
-    def _surface_of(self, target: Target) -> Mesh:
-        """The faces that start at its vertices. Looking at one corner is fast on a huge scan."""
-        member = np.zeros(len(self._mesh.vertices), bool)
+    def _faces_of(self, target: Target) -> np.ndarray:  # (F, 3)
+        """Those that start at its vertices. Looking at one corner is fast on a huge scan."""
+        member = np.zeros(len(self._scan.mesh.vertices), bool)
         member[target.vertices] = True
-        corners = self._mesh.faces[np.flatnonzero(member.take(self._first_corners))].ravel()
-        return Mesh(self._mesh.vertices.take(corners, 0), np.arange(len(corners)).reshape(-1, 3))
+        return self._scan.mesh.faces[np.flatnonzero(member.take(self._first_corners))]
+
+    def _render(
+        self,
+        room_face: np.ndarray,  # (H, W)
+        visible: np.ndarray,  # (H, W) bool, the object's N pixels
+        faces: np.ndarray,  # (N, 3) the face of the full scan at each of those
+    ) -> Image.Image:
+        pixels = paint(room_face, self._colors)
+        light = sunlight(self._scan, area_vectors(Mesh(self._scan.mesh.vertices, faces)))
+        pixels[visible] = colors_of(self._scan, faces.T).mean(axis=0) * light[:, None]
+        return Image.fromarray(pixels)
 
     def _views(self, target: Target) -> Iterator[View]:
         """Photos from the search's viewpoints, best first; then those viewpoints, to render."""
@@ -151,17 +166,16 @@ def _turns_to_upright(camera_from_scan: np.ndarray) -> int:
 
 
 def _compare(
-    model: np.ndarray, own: np.ndarray, room: np.ndarray
+    model: np.ndarray, scan: np.ndarray, visible: np.ndarray
 ) -> tuple[Image.Image, np.ndarray]:
-    """From three (H, W) depths: the error's picture, and its value at the object's visible pixels.
+    """From (H, W) depths: the error's picture, and its value at the object's `visible` pixels.
 
     It is the model's depth less the scan's, and infinite where the model leaves the object bare.
     """
-    visible = (own > 0) & ((room == 0) | (own < room + SAME_SURFACE))
-    error = np.where(model > 0, model, np.inf) - np.where(visible, own, room)
+    error = np.where(model > 0, model, np.inf) - scan
     shown = (visible & (model > 0)) | (error < 0)
     step = np.rint((error.clip(-ERROR_RANGE, ERROR_RANGE) / ERROR_RANGE + 1) / 2 * (STEPS - 1))
-    index = np.select([shown, visible, room > 0], [step, STEPS, STEPS + 1], STEPS + 2)
+    index = np.select([shown, visible, scan > 0], [step, STEPS, STEPS + 1], STEPS + 2)
     image = Image.fromarray(index.astype(np.uint8))
     half = STEPS // 2
     ramp = [

@@ -68,10 +68,16 @@ def scenery_of(scan: Scan) -> Scenery:
     used = np.flatnonzero(np.bincount(faces.ravel()))
     mesh = drop_unused(Mesh(scan.mesh.vertices, faces))
     normals, corners = area_vectors(mesh), mesh.faces.ravel()
-    shade = brightness(normals, SUN, GREY_AMBIENT if scan.colors is None else AMBIENT)
-    shade = np.bincount(corners, shade.repeat(3)) / np.bincount(corners)
-    colors = np.full(3, GREY) if scan.colors is None else scan.colors[used]
-    return Scenery(mesh, normals, (colors * shade[:, None]).astype(np.uint8), used)
+    light = np.bincount(corners, sunlight(scan, normals).repeat(3)) / np.bincount(corners)
+    return Scenery(mesh, normals, (colors_of(scan, used) * light[:, None]).astype(np.uint8), used)
+
+
+def colors_of(scan: Scan, vertices: np.ndarray) -> np.ndarray:  # (...) indices -> (..., 3)
+    return np.full((*vertices.shape, 3), GREY) if scan.colors is None else scan.colors[vertices]
+
+
+def sunlight(scan: Scan, normals: np.ndarray) -> np.ndarray:  # (F, 3) -> (F,) up to 1
+    return brightness(normals, SUN, GREY_AMBIENT if scan.colors is None else AMBIENT)
 
 
 def decimate(mesh: Mesh, most: int) -> np.ndarray:  # (F, 3), on some of the same vertices

@@ -10,7 +10,6 @@ import numpy as np
 
 from hocsearch import store
 from hocsearch.alignments import Alignment, SceneAlignments
-from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 from hocsearch.metrics.cutaway import Room
@@ -87,7 +86,7 @@ def write_page(
     names = {name for item in items for name, _, _ in _candidates(item)}
     models = find_models(manifest, names, {item.category for item in items})
     scenery = scenery_of(scan)
-    photographer = Photographer(scan.mesh, scenery, frames)
+    photographer = Photographer(scan, scenery, frames)
     with ThreadPoolExecutor(threads) as pool:
         cards = list(
             pool.map(lambda i: _card(i, located.get(i.id), models, scan, photographer), items)
@@ -99,10 +98,9 @@ def write_page(
         from hocsearch.review.truth import grade  # loads SciPy
 
         candidates = {
-            c.item.id: (c.item.category, [Box.from_matrix(o.file_from_unit) for o in c.options])
-            for c in cards
+            c.item.id: (c.item.category, [o.file_from_unit for o in c.options]) for c in cards
         }
-        grades, missed = grade(candidates, truth, metrics)
+        grades, missed = grade(candidates, truth, np.linalg.inv(scan.file_from_scan), metrics)
 
     entries = read_overrides(overrides, scan) if overrides else []
     matches = match_overrides(entries, scan, targets)
@@ -163,7 +161,8 @@ def _card(
     poses = [np.linalg.inv(scan.file_from_scan) @ option.file_from_unit for option in options]
     meshes = [option.model.mesh for option in options]
     placed = Mesh(transform(poses[0], meshes[0].vertices), meshes[0].faces) if item.model else None
-    bearing = _bearing(target)
+    # Towards the box's corner on the side from which it was seen best.
+    bearing = _bearing(target) + np.pi / 4 - (_bearing(target) - target.box.yaw) % (np.pi / 2)
     direction = np.array([np.cos(bearing), np.sin(bearing), np.tan(ELEVATION)]) * np.cos(ELEVATION)
     thumbnails = [thumbnail(*pair, direction) for pair in zip(meshes, poses, strict=True)]
     return Card(item, target, options, thumbnails, photographer.evidence(target, placed))

@@ -37,8 +37,8 @@ def brightness(
 def paint(
     face: np.ndarray,  # (H, W) seen at each pixel; -1 = none
     colors: np.ndarray,  # (F, 3) uint8
-) -> Image.Image:
-    return Image.fromarray(np.where(face[..., None] < 0, EMPTY, colors.take(face, axis=0)))
+) -> np.ndarray:  # (H, W, 3) uint8
+    return np.where(face[..., None] < 0, EMPTY, colors.take(face, axis=0))
 
 
 def thumbnail(
@@ -57,4 +57,5 @@ def thumbnail(
     intrinsics = np.r_[focal, focal, (THUMBNAIL - focal * (low + high)) / 2]
     _, face = Renderer(placed).depth_and_faces(camera_from_scan, intrinsics, (THUMBNAIL,) * 2)
     shade = brightness(area_vectors(placed), LIGHT @ camera_from_scan[:3, :3], AMBIENT)
-    return data_url(paint(face, np.outer(shade, CLAY).astype(np.uint8)).reduce(2))
+    pixels = paint(face, np.outer(shade, CLAY).astype(np.uint8))
+    return data_url(Image.fromarray(pixels).reduce(2))

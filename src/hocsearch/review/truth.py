@@ -1,6 +1,7 @@
 """A scene's objects beside its annotations, by the errors of the strict protocol."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,22 @@ LEAST_IOU = 0.1  # from which an object is compared with an annotation
 
 
 def grade(
-    candidates: Mapping[str, tuple[str | None, Sequence[Box]]],
+    candidates: Mapping[str, tuple[str | None, Sequence[np.ndarray]]],
     truth: Sequence[Annotation],
+    scan_from_file: np.ndarray,  # (4, 4) to metres
     settings: MetricSettings,
 ) -> tuple[dict[str, list[dict[str, Any]]], list[Annotation]]:
     """The errors of each candidate of each annotated object, and the annotations left over.
 
-    `candidates` gives each object's category, and its models' boxes in the scan file's frame.
+    `candidates` gives each object's category, and each of its models' `file_from_unit`.
     """
     limits = PoseErrors(settings.translation, settings.rotation_degrees, settings.scale)
-    objects = [(id, category, boxes) for id, (category, boxes) in candidates.items() if boxes]
+    truth = [replace(item, box=Box.from_matrix(scan_from_file @ item.box.matrix)) for item in truth]
+    objects = [
+        (id, category, [Box.from_matrix(scan_from_file @ pose) for pose in poses])
+        for id, (category, poses) in candidates.items()
+        if poses
+    ]
     gain = np.zeros((len(truth), len(objects)))
     for i, j in np.ndindex(gain.shape):
         _, category, (box, *_) = objects[j]

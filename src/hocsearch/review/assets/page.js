@@ -100,6 +100,7 @@ function refreshState() {
 function select(index) {
   const before = selected;
   selected = index;
+  if (data.objects[index].place) outline(index);
   refresh(before);
   refresh(index);
   cards[index].scrollIntoView({ block: "nearest" });
