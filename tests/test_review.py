@@ -53,6 +53,12 @@ def box_of(matrix):
     return Box.from_matrix(matrix @ affine(np.eye(3), 0.5))
 
 
+def annotations(shift):
+    """One seat nearly as found, one turned round, and one that was missed."""
+    matrices = FILE_FROM_SCAN @ [standing(shift), standing(-1.0, 2), standing(-2.5)]
+    return [Annotation("chair", "", MODELS[0], matrix, box_of(matrix), 1) for matrix in matrices]
+
+
 def pixels(url):
     stream = io.BytesIO(base64.b64decode(url.partition(",")[2]))
     return np.array(Image.open(stream).convert("RGBA"), int)
@@ -83,17 +89,12 @@ def scene(tmp_path_factory):
     lost = Alignment("lost", None, "failed", MARKUP)
     whole = trimesh.util.concatenate(parts)
     mesh = Mesh(np.array(whole.vertices, np.float32), np.array(whole.faces))
-    truth = [
-        Annotation("chair", "", MODELS[0], matrix, box_of(matrix), 1)
-        for matrix in FILE_FROM_SCAN @ [standing(0.05), standing(-1.0, 2), standing(-2.5)]
-    ]
     return SimpleNamespace(
         scan=Scan(MARKUP, mesh, None, np.empty(0), {}, FILE_FROM_SCAN),
         targets=SceneTargets([*targets, lost], True),
         result=SceneAlignments(MARKUP, [*objects, lost], "virtual", {MARKUP: 2}, [MARKUP]),
         library=library,
         manifest=prepare_library(library, "z", None, 1),
-        truth=truth,
     )
 
 
@@ -147,7 +148,7 @@ def view(page):
 
 
 def test_the_page_shows_the_scene_and_keeps_text_as_text(page, scene, tmp_path):
-    page.goto(write(tmp_path / "report.html", scene, scene.result, truth=scene.truth))
+    page.goto(write(tmp_path / "report.html", scene, scene.result, truth=annotations(0.05)))
     page.wait_for_selector("[data-drawn]")
     ids = page.locator(".card").evaluate_all("cards => cards.map(card => card.dataset.id)")
     assert ids == ["lost", "3", "1", "2", MARKUP]
@@ -236,7 +237,7 @@ def test_the_index_puts_doubtful_scenes_first(page, scene, tmp_path):
     }
     report |= evaluate(
         {MARKUP: scene.result},
-        {MARKUP: scene.truth},
+        {MARKUP: annotations(0.0)},
         **{"library": scene.library, "annotated_models": tmp_path, "library_up": "z"},
         **{"own_pool": False, **harness.settings().metrics.model_dump()},
     )
