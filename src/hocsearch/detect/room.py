@@ -1,0 +1,81 @@
+"""A scan as the 2D route sees it: of even density, cut into patches, floor and walls marked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from hocsearch.detect.clusters import _height_above_floor
+from hocsearch.geometry.mesh import Mesh
+from hocsearch.objects.patches import Patches, cut_into_patches
+from hocsearch.objects.surface import Surface
+from hocsearch.scan.types import Scan
+
+DETAIL = 0.015  # metres; vertices within one such cell become one node
+ABOVE_FLOOR = 0.04  # metres, from which a node is not the floor's
+PANEL = 0.2  # square metres from which an upright patch may be part of a wall
+WALL_TOP = 1.6  # metres above the floor that it then reaches, unless the scan ends lower
+LOWEST_WALL = 1.0  # metres
+WALL_BAND = 0.05  # metres from its plane within which a patch is part of it
+WALL_AROUND = 1.0  # metres around a panel that are examined
+WALL_AREA, SURE_AREA = 0.8, 4.0  # square metres: least, and least if there is something behind it
+BEHIND = 0.15  # metres from a plane, and share of its area that may lie beyond that
+
+
+@dataclass(frozen=True)
+class Room:
+    node: np.ndarray  # (vertices,) the node of each of the scan's vertices
+    mesh: Mesh  # on the N nodes
+    colors: np.ndarray | None  # (N, 3) float32, 0 to 255
+    patches: Patches
+    height: np.ndarray  # (N,) metres above the floor
+    loose: np.ndarray  # (N,) bool: neither floor nor wall
+
+
+def coarsened(mesh: Mesh, cell: float) -> tuple[Mesh, np.ndarray]:
+    """The mesh with each cell's vertices merged into their mean, and each vertex's new index."""
+    cells = ((mesh.vertices - mesh.vertices.min(axis=0)) / cell).astype(np.int64)
+    node = np.unique(cells @ [2**42, 2**21, 1], return_inverse=True)[1].astype(np.int32)
+    faces = node[mesh.faces]
+    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+    return Mesh(means(node, mesh.vertices), faces), node
+
+
+def means(group: np.ndarray, values: np.ndarray) -> np.ndarray:  # (N,), (N, D) -> (groups, D)
+    sums = np.column_stack([np.bincount(group, column) for column in values.T])
+    return sums / np.bincount(group)[:, None]
+
+
+def prepare_room(scan: Scan) -> Room:
+    mesh, merged = coarsened(scan.mesh, DETAIL)
+    patches = cut_into_patches(Surface(mesh))
+    node = patches.node[merged]
+    colors = None if scan.colors is None else means(node, scan.colors).astype(np.float32)
+    height = _height_above_floor(patches)
+    loose = (height > ABOVE_FLOOR) & ~_walls(patches, height)
+    return Room(
+        node, Mesh(patches.points, patches.node[mesh.faces]), colors, patches, height, loose
+    )
+
+
+def _walls(patches: Patches, height: np.ndarray) -> np.ndarray:  # (N,) bool
+    """Tall upright planes that are large or have nothing behind them, with what is flush."""
+    patch = np.unique(patches.patch, return_inverse=True)[1]
+    plan, area = patches.points[:, :2], np.bincount(patch, patches.areas)
+    middle = means(patch, plan)
+    offsets = plan - middle[patch]
+    spread = means(patch, (offsets[:, :, None] * offsets[:, None]).reshape(-1, 4)).reshape(-1, 2, 2)
+    variance, axes = np.linalg.eigh(spread)
+    top = np.clip(np.quantile(height, 0.97) - 0.1, LOWEST_WALL, WALL_TOP)
+    tall = np.bincount(patch, height > top) > 0
+    wall, tree = np.zeros(len(area), bool), cKDTree(middle)
+    for panel in np.flatnonzero(tall & (area > PANEL) & (variance[:, 0] < WALL_BAND**2 / 2)):
+        reach = 2 * np.sqrt(variance[panel, 1]) + WALL_AROUND
+        near = np.array(tree.query_ball_point(middle[panel], reach))
+        normal = axes[panel, :, 0]
+        distance = (middle[near] - middle[panel]) @ normal
+        flush = near[distance**2 + normal @ spread[near] @ normal < WALL_BAND**2]
+        behind = min(area[near[side * distance > BEHIND]].sum() for side in (-1, 1))
+        size = area[flush].sum()
+        wall[flush] |= size > SURE_AREA or size > max(WALL_AREA, behind / BEHIND)
+    return wall[patch]
