@@ -85,7 +85,7 @@ class SceneSearch:
 
         key = store.key(
             self._key,
-            _digest(astuple(replace(target, id=""))),
+            digest(astuple(replace(target, id=""))),
             library.entries(target.category),
             self.embeddings.get(target.id),
             library.device.name,
@@ -102,14 +102,14 @@ class SceneSearch:
 
     @cached_property
     def _key(self) -> str:
-        scan = _digest((*self.scan.mesh, self.scan.file_from_scan))
+        scan = digest((*self.scan.mesh, self.scan.file_from_scan))
         settings = self.search.model_dump(), self.refine.model_dump()
         code = store.code_hash(*sorted(store.imported_files("search/scene.py")))
         return store.key(scan, settings, self.only, code)
 
 
-def _digest(value: Any) -> Any:
+def digest(value: Any) -> Any:
     """Nested tuples with each array replaced by its hash."""
     if isinstance(value, np.ndarray):
         return hashlib.sha256(value.tobytes()).hexdigest()
-    return [_digest(part) for part in value] if isinstance(value, tuple) else value
+    return [digest(part) for part in value] if isinstance(value, tuple) else value

@@ -1,0 +1,122 @@
+"""The scene stage's targets on generated rooms, and the fit of its confidence.
+
+    python benchmarks/scene.py FOLDER [--fit] [--cases NAME...]
+
+FOLDER keeps the rooms, libraries and searches of scene_cases.py. With --fit, the calibration rooms
+are used and src/hocsearch/scene/confidence.json is written; without, the test rooms.
+"""
+
+import argparse
+import time
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from harness import settings
+from scene_cases import CASES, lacking, manifest, searched
+from scipy.optimize import minimize
+from scipy.stats import mannwhitneyu
+
+from hocsearch.alignments import Alignment
+from hocsearch.files import write_json
+from hocsearch.geometry.boxes import Box
+from hocsearch.kernels.device import Cpu
+from hocsearch.metrics.pose import SCAN2CAD_LIMITS, benchmark_errors, pose_errors, within
+from hocsearch.scene.confidence import WEIGHTS
+from hocsearch.scene.evidence import Context
+from hocsearch.scene.revise import Revision
+from hocsearch.search.library import Library
+
+NO_MODEL = "kind removed", "other shapes"  # cases in which no alignment can be right
+RIDGE = 2.0  # on the weights of standardised features
+
+
+class Row(NamedTuple):
+    scene: str
+    true_model: str
+    result: Alignment
+    before: tuple[bool, bool]  # within Scan2CAD's limits, and within them on every axis
+    after: tuple[bool, bool]
+    doubts: dict | None
+
+
+def grade(library, item, truth):
+    if item.status != "ok" or item.category != truth.category:
+        return False, False
+    pool = library.pool(item.category)
+    model_from_unit = np.linalg.inv(pool.unit_from_file[pool.names.index(item.model)])
+    box = Box.from_matrix(item.scan_from_model @ model_from_unit)
+    errors = benchmark_errors(box, truth.box, truth.symmetry), pose_errors(box, truth)
+    return tuple(within(error, SCAN2CAD_LIMITS) for error in errors)
+
+
+def rows_of(part, library):
+    chosen = settings()
+    context = Context(library, part.scan, chosen.search, chosen.refine, None)
+    revision = Revision(context, part.targets, chosen.scene, 1)
+    for old, new in zip(part.found.objects, revision.run(part.found, {}).objects, strict=True):
+        truth, entry = part.truth[old.id], revision.entries.get(old.id)
+        grades = grade(library, old, truth), grade(library, new, truth)
+        yield Row(part.scan.name, truth.model, new, *grades, entry and entry.doubts)
+
+
+def auroc(rows, protocol):
+    scores = [[r.result.confidence for r in rows if r.doubts and r.after[protocol] == right] for right in (1, 0)]
+    return mannwhitneyu(*scores)[0] / len(scores[0]) / len(scores[1]) if all(scores) else np.nan
+
+
+def summary(rows):
+    pairs = [(a, b) for a, b in combinations(rows, 2) if a.scene == b.scene]
+    same = np.array([a.true_model == b.true_model for a, b in pairs])
+    joined = np.array([a.result.group == (b.result.group or "") for a, b in pairs])
+    before, after = (np.sum([getattr(r, name) for r in rows], axis=0) for name in ("before", "after"))
+    return (
+        f"{len(rows)} objects; right {before[0]} -> {after[0]}, strictly {before[1]} -> {after[1]}; "
+        f"pairs {np.sum(same & joined)} right of {joined.sum()} joined, {same.sum()} true; "
+        f"no_match {sum(r.result.status == 'no_match' for r in rows)}; "
+        f"overlapping {sum('overlaps' in r.result.flags for r in rows)}; "
+        f"AUROC {auroc(rows, 0):.3f}, strictly {auroc(rows, 1):.3f}"
+    )
+
+
+def fit_weights(rows):
+    """Logistic regression in which no doubt may raise the confidence."""
+    names, right = list(rows[0].doubts), np.array([row.after[0] for row in rows])
+    features = np.array([list(row.doubts.values()) for row in rows])
+
+    def cost(weights):
+        odds = np.where(right, -1, 1) * (features @ weights)
+        return np.logaddexp(0, odds).sum() + RIDGE / 2 * np.sum((weights * features.std(axis=0)) ** 2)
+
+    bounds = [(None, None if name == "always" else 0) for name in names]
+    weights = minimize(cost, np.zeros(len(names)), bounds=bounds).x
+    return dict(zip(names, weights.round(3).tolist(), strict=True))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--fit", action="store_true")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    given, pooled = parser.parse_args(), []
+    for name in given.cases:
+        models, rows, seconds = manifest(given.folder, CASES[name].library), [], 0
+        for part in searched(given.folder, "calibration" if given.fit else "test", name):
+            start = time.process_time()
+            rows += rows_of(part, Library(lacking(models, part.without), Cpu(1)))
+            seconds += time.process_time() - start
+        print(f"{name}: {summary(rows)}; {seconds / len(rows):.2f} s an object", flush=True)
+        pooled += [row._replace(scene=name + row.scene) for row in rows if name not in NO_MODEL]
+    print(f"with a possible match: {summary(pooled)}")
+    placed = [row for row in pooled if row.doubts]
+    for low, high in ((0, 0.4), (0.4, 0.7), (0.7, 0.9), (0.9, 1)):
+        band = [(r.result.confidence, r.after[0]) for r in placed if low < r.result.confidence <= high]
+        said, right = np.mean(band, axis=0) if band else (np.nan, np.nan)
+        print(f"confidence {low} to {high}: {len(band)} objects, {said:.0%} said, {right:.0%} right")
+    if given.fit:
+        write_json(WEIGHTS, fit_weights(placed))
+
+
+if __name__ == "__main__":
+    main()

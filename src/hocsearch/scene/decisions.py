@@ -1,0 +1,47 @@
+"""Placing the model that a user chose."""
+
+import numpy as np
+
+from hocsearch.alignments import Matrix
+from hocsearch.errors import InputError
+from hocsearch.geometry.boxes import Box
+from hocsearch.scene.evidence import Evidence, Placement
+from hocsearch.search.fits import Fits
+from hocsearch.search.library import Library
+from hocsearch.search.polish import polish
+from hocsearch.search.problem import COARSE
+from hocsearch.search.refine import Refiner
+
+PROBES = [0.04, 0.03, 0.02, 0.01]  # of the box's size, in each step of the polish
+MOST_TURN = np.radians(20)  # from the user's heading
+SKEW = 1e-3  # by which a pose's axes may miss right angles
+
+
+def category_holding(library: Library, model: str, id: str) -> str:
+    pool = library.pool(None)
+    if model not in pool.names:
+        raise InputError(
+            f"The override for object {id} asks for the model {model!r}, which is not in "
+            f"{library.folder}. Choose another model, or remove that override."
+        )
+    return pool.categories[pool.names.index(model)]
+
+
+def check_pose(placed: Placement, id: str) -> None:
+    with np.errstate(all="ignore"):
+        axes = Box.from_matrix(placed.pose).rotation
+    if not (np.abs(axes.T @ axes - np.eye(3)).max() < SKEW and np.linalg.det(axes) > 0):
+        raise InputError(
+            f"The override for object {id} shears, flattens or mirrors its model. "
+            "Give a scan_from_model that only scales it along its own axes, turns and moves it."
+        )
+
+
+def refine_locally(evidence: Evidence, placed: Placement) -> Matrix:
+    refine = evidence.context.refine
+    if refine.method == "none":
+        return placed.pose.tolist()
+    objective = Refiner(evidence.problem(evidence.observation())).guided(COARSE)
+    pose = polish(objective, Fits(*placed.batch, np.zeros(1)), PROBES, refine.upright).poses[0]
+    fronts = [Box.from_matrix(each).rotation[:, 1] for each in (pose, placed.pose)]
+    return (pose if fronts[0] @ fronts[1] > np.cos(MOST_TURN) else placed.pose).tolist()

@@ -1,0 +1,167 @@
+"""What the scene stage knows of one object. Nothing is rendered for a result that is stored."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hocsearch import store
+from hocsearch.alignments import Alternative, Matrix
+from hocsearch.errors import InputError
+from hocsearch.files import read_json, write_json
+from hocsearch.geometry.transforms import transform
+from hocsearch.objects.types import Target
+from hocsearch.objects.views import Observation, Views, object_points, observe
+from hocsearch.scan.types import Scan
+from hocsearch.search.library import Library, Pool
+from hocsearch.search.problem import Level, Problem
+from hocsearch.search.refine import Refiner
+from hocsearch.search.poses import sizes
+from hocsearch.scene.sizes import oddness
+from hocsearch.search.scene import digest
+from hocsearch.settings import RefineSettings, SearchSettings
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
+PIXELS = 96  # along the longer side of the views that are held, so that a hall's fit in memory
+SKETCH = Level(1, None, 256)  # the objective on those views
+SEEN_THROUGH = 0.04  # metres by which a ray must pass a point to show that nothing is there
+WITNESSES = 2  # views that must agree on that
+ODD_LOSS, MOST_ODD_LOSS = 2.0, 0.25  # shares of a loss: per unit of oddness, and at most
+
+
+class Placement(NamedTuple):
+    model: int  # its number in the object's pool
+    pose: np.ndarray  # (4, 4) scan_from_unit
+
+    @property
+    def batch(self) -> tuple[np.ndarray, np.ndarray]:
+        """As objectives take their candidates."""
+        return np.array([self.model]), self.pose[None]
+
+
+@dataclass
+class Context:
+    """What all objects of a scan share."""
+
+    library: Library
+    scan: Scan
+    search: SearchSettings
+    refine: RefineSettings
+    only: Sequence[str] | None  # names of the models that a search may choose; None for all
+
+    @cached_property
+    def key(self) -> str:
+        scan = digest((*self.scan.mesh, self.scan.file_from_scan))
+        code = store.code_hash(*sorted(store.imported_files("scene/revise.py")))
+        settings = self.search.model_dump(), self.refine.model_dump()
+        return store.key(scan, settings, self.only, code, self.library.device.name)
+
+
+@dataclass(eq=False)
+class Evidence:
+    context: Context
+    target: Target
+    category: str | None  # of the pool that holds its model
+
+    @property
+    def pool(self) -> Pool:
+        return self.context.library.pool(self.category)
+
+    @cached_property
+    def key(self) -> str:
+        target = digest(astuple(replace(self.target, id="")))
+        return store.key(self.context.key, target, self.context.library.entries(self.category))
+
+    @cached_property
+    def points(self) -> np.ndarray:  # (N, 3) in an order of which any first part is an even spread
+        return shuffled(object_points(self.context.scan.mesh, self.target))
+
+    @cached_property
+    def cloud(self) -> "KDTree":
+        return neighbours(self.points)
+
+    @cached_property
+    def small_views(self) -> Views:
+        step = max(max(self.target.cameras.shape) // PIXELS, 1)
+        return copy.deepcopy(self.observation().views.thinned(step))
+
+    @cached_property
+    def sketch(self) -> Problem:
+        """The search's problem, on the small views."""
+        return self.problem(Observation(self.small_views, self.points))
+
+    def observation(self) -> Observation:
+        return observe(self.context.scan.mesh, self.target)
+
+    def problem(self, seen: Observation) -> Problem:
+        return Problem(self.pool, self.target, seen, self.context.search, self.context.refine)
+
+    def losses(self, options: Sequence[Placement]) -> np.ndarray:
+        """Approximate ones, with the search's prior."""
+        models, poses = map(np.array, zip(*options, strict=True))
+        return Refiner(self.sketch).guided(SKETCH).losses(models, poses)
+
+    def seen_empty(self, points: np.ndarray) -> np.ndarray:  # (N, 3) -> (N,) bool
+        views = self.sketch.guiding_views
+        pixels = points @ views.pixel_from_scan[..., :3].mT + views.pixel_from_scan[:, None, :, 3]
+        depth = np.maximum(pixels[..., 2], 1e-3)
+        x, y = np.rint(np.moveaxis(pixels[..., :2], -1, 0) / depth).astype(int)
+        count, height, width = views.scan.shape
+        inside = (pixels[..., 2] > 0) & (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        behind = views.scan[np.arange(count)[:, None], y * inside, x * inside] - depth
+        return (inside & (behind > SEEN_THROUGH)).sum(axis=0) >= min(WITNESSES, count)
+
+    def surface(self, placed: Placement) -> np.ndarray:  # (N, 3) in the order of `points`
+        return transform(placed.pose, shuffled(self.pool.samples(placed.model)))
+
+    def placement(self, name: str, scan_from_model: Matrix) -> Placement:
+        """From the terms of `alignments.json`."""
+        if name not in self.pool.names:
+            raise InputError(f"The library has no model {name!r}. Run the search again.")
+        model = self.pool.names.index(name)
+        scan_from_file = np.linalg.inv(self.context.scan.file_from_scan)
+        model_from_unit = np.linalg.inv(self.pool.unit_from_file[model])
+        return Placement(model, scan_from_file @ scan_from_model @ model_from_unit)
+
+    def result(self, placed: Placement, loss: float) -> Alternative:
+        """And back to those terms."""
+        file_from_unit = self.context.scan.file_from_scan @ placed.pose
+        matrix = file_from_unit @ self.pool.unit_from_file[placed.model]
+        return Alternative(self.pool.names[placed.model], matrix.tolist(), loss)
+
+
+def best_of(evidence: Evidence, options: Sequence[Placement]) -> int:
+    """Where the category is open, a size that a model's kind never has counts against it."""
+    losses, kinds = evidence.losses(options), evidence.pool.categories
+    if evidence.target.category is None:
+        odd = [oddness(kinds[model], sizes(pose[None])[0]) for model, pose in options]
+        losses *= 1 + np.minimum(ODD_LOSS * np.array(odd), MOST_ODD_LOSS)
+    return int(losses.argmin())
+
+
+def remembered(work: Callable[..., Any], *arguments: Any) -> Any:
+    """`work(*arguments)` as JSON holds it, from the store if it was done before."""
+    name = store.key(work.__name__, _identity(arguments))
+    path = store.fetch("scenes", f"{name}.json", lambda path: write_json(path, work(*arguments)))
+    return read_json(path)
+
+
+def _identity(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return [_identity(part) for part in value]
+    return value.key if isinstance(value, Evidence) else digest(value)
+
+
+def shuffled(points: np.ndarray) -> np.ndarray:
+    return points[np.random.default_rng(0).permutation(len(points))]
+
+
+def neighbours(points: np.ndarray) -> "KDTree":
+    from scipy.spatial import KDTree  # not needed when everything is in the store
+
+    return KDTree(points, balanced_tree=False, compact_nodes=False)

@@ -1,0 +1,145 @@
+"""Finding the sets of identical objects, and one model and scale for each set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hocsearch import store
+from hocsearch.alignments import Matrix
+from hocsearch.geometry.boxes import tightest_box
+from hocsearch.geometry.mesh import area_vectors
+from hocsearch.geometry.transforms import transform
+from hocsearch.objects.surface import faces_of
+from hocsearch.objects.views import POINTS, Observation, Views
+from hocsearch.scene.evidence import Evidence, Placement, remembered, shuffled
+from hocsearch.scene.twins import Match, compare
+from hocsearch.search.fit import fit
+from hocsearch.search.poses import sizes
+from hocsearch.search.problem import FINE
+from hocsearch.search.refine import Refiner
+
+IDENTICAL, PLAINLY = 0.13, 0.08  # differences below which a pair is; and no other need be tried
+COMPARISONS = 5  # at most, for each object: this keeps the time linear
+DELEGATES = 3  # best-seen members of a group with which others are compared
+LEAST_SEEN = 0.2  # of a twin's area; a smaller scrap would fit anything
+TALLER = 1.25  # times a better-seen object's height, from which another is not its twin
+POOLED = 4  # best-seen members whose scans are merged
+WHOLE = 0.75  # of the best-seen member's area, below which virtual views of another mislead
+
+
+class Member(NamedTuple):
+    evidence: Evidence
+    placed: Placement  # by the search
+    area: float  # square metres that were scanned
+    group_from_scan: np.ndarray  # (4, 4) onto the best-seen member
+
+
+def find_groups(objects: Sequence[tuple[Evidence, Placement]]) -> list[list[Member]]:
+    """Every object is in one group, perhaps alone. Best-seen members come first."""
+    members = [Member(*item, remembered(_area, item[0]), np.eye(4)) for item in objects]
+    groups: list[list[Member]] = []
+    for member in sorted(members, key=lambda member: -member.area):
+        best, home = IDENTICAL, None
+        for group, twin in _likely_twins(member, groups):
+            pair = *twin[:2], *member[:2], member.area / twin.area
+            match = Match(*remembered(compare, *pair))
+            if match.difference < best:
+                best, home = match.difference, (group, twin.group_from_scan @ match[0])
+            if best < PLAINLY:
+                break
+        if home:
+            home[0].append(member._replace(group_from_scan=home[1]))
+        else:
+            groups.append([member])
+    return groups
+
+
+def _area(evidence: Evidence) -> float:
+    mesh = evidence.context.scan.mesh
+    own = mesh._replace(faces=mesh.faces[faces_of(mesh, evidence.target.vertices)])
+    return float(np.linalg.norm(area_vectors(own), axis=1).sum())
+
+
+def _likely_twins(member: Member, groups: list[list[Member]]) -> list[tuple[list[Member], Member]]:
+    ranked = []
+    for group in groups:
+        if group[0].evidence.category != member.evidence.category:
+            continue
+        for rank, twin in enumerate(group[:DELEGATES]):
+            own, other = sizes(np.array([member.placed.pose, twin.placed.pose]))
+            if member.area > LEAST_SEEN * twin.area and own[2] < TALLER * other[2]:
+                unlike = np.abs(np.log([own[2] / other[2], own[:2].max() / other[:2].max()]))
+                ranked.append((unlike @ [1, 0.3] + 0.03 * rank, group, twin))
+    return [item[1:] for item in sorted(ranked, key=lambda item: item[0])[:COMPARISONS]]
+
+
+@dataclass(eq=False)
+class Merged(Evidence):
+    """A group as one object, in its first member's place: all their points, and views of each."""
+
+    members: Sequence[Member]
+
+    @classmethod
+    def of(cls, group: Sequence[Member]) -> "Merged":
+        first = group[0].evidence
+        return cls(first.context, first.target, first.category, group[:POOLED])
+
+    @cached_property
+    def key(self) -> str:
+        return store.key([(m.evidence.key, m.group_from_scan.tolist()) for m in self.members])
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        shares = np.cumsum([0, *(member.area for member in self.members)])
+        counts = np.diff(np.rint(shares / shares[-1] * POINTS).astype(int))
+        parts = zip(self.members, counts, strict=True)
+        return shuffled(
+            np.vstack([transform(m.group_from_scan, m.evidence.points[:n]) for m, n in parts])
+        )
+
+    @cached_property
+    def small_views(self) -> Views:
+        return self._joined([member.evidence.small_views for member in self._witnesses])
+
+    def observation(self) -> Observation:
+        views = [member.evidence.observation().views for member in self._witnesses]
+        return Observation(self._joined(views), self.points)
+
+    @property
+    def _witnesses(self) -> list[Member]:
+        least = WHOLE * self.members[0].area if self.target.cameras.sensor is None else 0
+        return [member for member in self.members if member.area >= least]
+
+    def _joined(self, parts: Sequence[Views]) -> Views:
+        """As many views as one object has, taken from each member in turn."""
+        parts = [
+            replace(part, pixel_from_scan=part.pixel_from_scan @ np.linalg.inv(m.group_from_scan))
+            for part, m in zip(parts, self._witnesses, strict=True)
+        ]
+        turns = sorted((v, n) for n, part in enumerate(parts) for v in range(len(part.scan)))
+        chosen = turns[: max(len(part.scan) for part in parts)]
+
+        def gathered(name: str) -> np.ndarray:
+            return np.array([getattr(parts[n], name)[view] for view, n in chosen])
+
+        sensor = None if parts[0].sensor is None else gathered("sensor")
+        return Views(*map(gathered, ("pixel_from_scan", "scan", "background")), sensor)
+
+
+def fit_jointly(merged: Merged, found: Sequence[Placement]) -> list[tuple[int, Matrix]]:
+    """Search the library for the merged object. The members' own `found` fits compete; best first."""
+    context, target = merged.context, merged.target
+    if not target.box_is_given:
+        target = replace(target, box=tightest_box(merged.points[:2000]), oriented=True)
+    problem = replace(
+        merged.problem(merged.observation()),
+        pool=context.library.pool(merged.category, context.only),
+        target=target,
+        search=context.search.model_copy(update={"strategy": "guided"}),
+    )
+    models, poses = map(np.array, zip(*zip(*fit(problem)[:2], strict=True), *found, strict=True))
+    order = np.argsort(Refiner(problem).guided(FINE).losses(models, poses), kind="stable")
+    return [(int(models[row]), poses[row].tolist()) for row in order]

@@ -1,0 +1,208 @@
+"""The scene stage: from objects that were each found alone to a scene that holds together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from hocsearch.alignments import Alignment, Alternative, SceneAlignments
+from hocsearch.errors import InputError
+from hocsearch.objects.types import SceneTargets, Target
+from hocsearch.scan.labels import category_of, read_mapping
+from hocsearch.scan.types import Scan
+from hocsearch.scene.bodies import Body
+from hocsearch.scene.confidence import DIMENSIONS, confidence, doubts, flags, mismatch
+from hocsearch.scene.decisions import category_holding, check_pose, refine_locally
+from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
+from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly
+from hocsearch.scene.measures import Measures, measure
+from hocsearch.scene.sizes import USUAL, oddness
+from hocsearch.scene.support import ground, settle
+from hocsearch.scene.types import Decision
+from hocsearch.search.library import Library
+from hocsearch.search.poses import sizes
+from hocsearch.settings import RefineSettings, SceneSettings, SearchSettings
+
+REJECTED = "The user rejected it."
+SPARE_LOSS = 1.5  # times the winner's, up to which another model may stand in for it
+
+
+@dataclass(eq=False)
+class Entry:
+    """An object that has a model."""
+
+    item: Alignment  # as the search left it
+    body: Body
+    group: str | None = None
+    shared: Measures | None = None  # of its group
+
+    @property
+    def measures(self) -> Measures:
+        evidence, placed = self.body.evidence, self.body.placed
+        if self.shared:
+            return self.shared
+        rivals = [other for _, other in _placed(evidence, self.item) if other.model != placed.model]
+        return Measures(*remembered(measure, evidence, placed, rivals))
+
+    @property
+    def doubts(self) -> dict[str, float]:
+        return doubts(self.measures, self.body.evidence.target, self.shared is not None)
+
+
+def revise(
+    library: Library,
+    scan: Scan,
+    targets: SceneTargets,
+    found: SceneAlignments,
+    decisions: dict[str, Decision],  # by object id
+    settings: SceneSettings,
+    search: SearchSettings,
+    refine: RefineSettings,
+    threads: int,
+    only: Sequence[str] | None = None,  # the models to which the search was restricted
+) -> SceneAlignments:
+    """Group, reject, stand and grade what the search found, and apply the user's decisions."""
+    revision = Revision(Context(library, scan, search, refine, only), targets, settings, threads)
+    return revision.run(found, decisions)
+
+
+@dataclass
+class Revision:
+    context: Context
+    targets: SceneTargets
+    settings: SceneSettings
+    threads: int
+    entries: dict[str, Entry] = field(default_factory=dict)  # by id
+
+    def run(self, found: SceneAlignments, decisions: dict[str, Decision]) -> SceneAlignments:
+        results = {item.id: item for item in found.objects}
+        with ThreadPoolExecutor(self.threads) as workers:
+            # Decisions play no part in grouping, so that a changed one costs no other's work.
+            self._group(results, workers)
+            reasons = list(workers.map(self._mismatch, found.objects))
+            for item, reason in zip(found.objects, reasons, strict=True):
+                if item.id in decisions:
+                    results[item.id] = self._decide(item, decisions[item.id])
+                elif reason:
+                    results[item.id] = self._reject(item, reason)
+            counts = Counter(entry.group for entry in self.entries.values())
+            for entry in self.entries.values():
+                entry.group = entry.group if counts[entry.group] > 1 else None
+            if self._does("support"):
+                settle([entry.body for entry in self.entries.values()])
+            results |= {item.id: item for item in workers.map(_report, self.entries.values())}
+        return replace(found, objects=list(results.values()))
+
+    def _does(self, part: str) -> bool:
+        return self.settings.enabled and getattr(self.settings, part)
+
+    @cached_property
+    def _targets(self) -> dict[str, Target]:
+        return {target.id: target for target in self.targets.targets if isinstance(target, Target)}
+
+    def _group(self, results: dict[str, Alignment], workers: ThreadPoolExecutor) -> None:
+        for id, item in results.items():
+            if item.status == "ok":
+                evidence = Evidence(self.context, self._targets[id], self._targets[id].category)
+                (least, best), *others = _placed(evidence, item)
+                spares = [other for loss, other in others if loss < SPARE_LOSS * least]
+                self.entries[id] = Entry(item, self._body(evidence, best, spares))
+        if self._does("groups"):
+            found = find_groups([(e.body.evidence, e.body.placed) for e in self.entries.values()])
+            list(workers.map(self._unify, [group for group in found if len(group) > 1]))
+
+    def _body(self, evidence: Evidence, best: Placement, spares: list[Placement]) -> Body:
+        """An object of no given category is not left as a tiny sofa if a chair fits about as well."""
+        if self._does("no_match") and evidence.target.category is None and spares:
+            if oddness(evidence.pool.categories[best.model], sizes(best.pose[None])[0]):
+                spares = [best, *spares]
+                best = spares.pop(remembered(best_of, evidence, spares))
+        return Body(evidence, best, False, spares)
+
+    def _unify(self, group: list[Member]) -> None:
+        merged = Merged.of(group)
+        own = [m.placed._replace(pose=m.group_from_scan @ m.placed.pose) for m in merged.members]
+        best, *spares = (Placement(m, np.array(p)) for m, p in remembered(fit_jointly, merged, own))
+        body = self._body(merged, best, spares)
+        if self._does("support"):  # Once the members have their one size, they can only be shifted.
+            ground(body, merged.target.floor)
+        measures = Measures(*remembered(measure, merged, body.placed, []))
+        for member in group:
+            pose = np.linalg.solve(member.group_from_scan, body.placed.pose)
+            entry = self.entries[member.evidence.target.id]
+            entry.body = Body(member.evidence, body.placed._replace(pose=pose), rigid=True)
+            entry.group, entry.shared = merged.target.id, measures
+
+    def _mismatch(self, item: Alignment) -> str | None:
+        if not self._does("no_match"):
+            return None
+        if entry := self.entries.get(item.id):
+            return mismatch(entry.measures, entry.body.evidence.target)
+        # A kind of thing that the library has no category for, as against a misspelt one.
+        lacking = item.label and not item.category and category_of(item.label, USUAL, read_mapping(None))
+        return item.reason if lacking else None
+
+    def _reject(self, item: Alignment, reason: str) -> Alignment:
+        self.entries.pop(item.id, None)
+        category = self._targets[item.id].category if item.id in self._targets else item.category
+        blank = replace(item, model=None, scan_from_model=None, loss=None, category=category)
+        return replace(blank, status="no_match", reason=reason, alternatives=_candidates(item))
+
+    def _decide(self, item: Alignment, decision: Decision) -> Alignment:
+        item = replace(item, overridden=True)
+        if decision.model is None:
+            return self._reject(item, REJECTED)
+        category = category_holding(self.context.library, decision.model, item.id)
+        if decision.scan_from_model is None:
+            raise InputError(f"The override for object {item.id} has no scan_from_model. Give one.")
+        if item.id not in self._targets:  # There is nothing to refine it on, or to grade it by.
+            item = replace(item, model=decision.model, scan_from_model=decision.scan_from_model)
+            unseen = [f"unobserved_{name}" for name in DIMENSIONS]
+            return replace(item, status="ok", reason=None, category=category, flags=unseen)
+        evidence = Evidence(self.context, self._targets[item.id], category)
+        given = evidence.placement(decision.model, decision.scan_from_model)
+        check_pose(given, item.id)
+        refined = given._replace(pose=np.array(remembered(refine_locally, evidence, given)))
+        self.entries[item.id] = Entry(item, Body(evidence, refined, rigid=False))
+        return item
+
+
+def _candidates(item: Alignment) -> list[Alternative]:
+    """All that the search found, its winner first."""
+    if item.model is None or item.scan_from_model is None or item.loss is None:
+        return item.alternatives
+    return [Alternative(item.model, item.scan_from_model, item.loss), *item.alternatives]
+
+
+def _placed(evidence: Evidence, item: Alignment) -> list[tuple[float, Placement]]:
+    """Those of them that are in the object's pool, with their losses."""
+    inside = (other for other in _candidates(item) if other.model in evidence.pool.names)
+    return [(one.loss, evidence.placement(one.model, one.scan_from_model)) for one in inside]
+
+
+def _report(entry: Entry) -> Alignment:
+    item, body = entry.item, entry.body
+    evidence, placed = body.evidence, body.placed
+    found = _placed(evidence, replace(item, alternatives=[]))
+    if not any(old.model == placed.model and (old.pose == placed.pose).all() for _, old in found):
+        best = evidence.result(placed, remembered(_exact_loss, evidence, placed))
+        others = [other for other in _candidates(item) if other.model != best.model]
+        item = replace(item, **asdict(best), alternatives=others)
+    return replace(
+        item,
+        status="ok",
+        reason=None,
+        category=evidence.pool.categories[placed.model],
+        confidence=confidence(entry.doubts),
+        flags=flags(entry.measures) + ["overlaps"] * body.overlaps,
+        group=entry.group,
+        support=body.support,
+        supported_by=body.host.evidence.target.id if body.host else None,
+    )
+
+
+def _exact_loss(evidence: Evidence, placed: Placement) -> float:
+    return float(evidence.problem(evidence.observation()).objective.losses(*placed.batch)[0])

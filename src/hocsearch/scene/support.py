@@ -1,0 +1,146 @@
+"""Standing each model on what carries it: another model, the floor or a wall."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.transforms import transform
+from hocsearch.objects.surface import LEVEL
+from hocsearch.scene.bodies import UP, Body, reach
+from hocsearch.scene.evidence import Evidence, best_of, remembered
+from hocsearch.scene.separation import NUDGES, separate
+from hocsearch.search.prior import LEGS, RESTING, STANDING
+
+TOUCHING = 0.025  # metres of gap that are noise, whatever else the scan shows there
+TO_HOST, TO_WALL = 0.15, 0.12  # metres of gap that may be closed
+SUNK = 0.1  # metres by which a model may be lifted out of its host
+STEP, HALVINGS = 0.01, 5  # metres between the heights that are tried; then to 0.3 mm
+WALL_GAP = 0.001  # metres left before a wall
+RECONSIDER = 0.05  # metres to the floor, from which another model may fit better once there
+EMPTY = 0.25  # of the space under a model, seen to be empty, from which it does not go on there
+AROUND = 0.06  # metres round a model's base in which a surface may carry it
+SECTORS, PROPPED = 16, 5  # of that rim; and in how many such a surface must be seen
+
+
+def settle(bodies: Sequence[Body]) -> None:
+    """Set each body's placement and support, from the ground up."""
+    floors = [body.evidence.target.floor for body in bodies]
+    known = [floor for floor in floors if floor is not None]
+    poses = np.array([body.placed.pose for body in bodies]).reshape(-1, 4, 4)
+    centers, reaches = poses[:, :3, 3], reach(poses) + NUDGES[-1]
+    done = np.zeros(len(bodies), dtype=bool)
+    nearby: dict[Body, list[Body]] = {}
+    for n in np.argsort(centers[:, 2] - reaches[:, 2], kind="stable"):
+        body, floor = bodies[n], floors[n]
+        floor = float(np.median(known)) if floor is None and known else floor
+        near = (np.abs(centers - centers[n]) < reaches + reaches[n]).all(axis=1)
+        nearby[body], done[n] = [bodies[m] for m in np.flatnonzero(near & done)], True
+        _stand(body, floor, nearby[body])
+        for other in nearby[body]:
+            nearby[other].append(body)
+        for other in nearby[body]:
+            if body.hits(other):
+                separate(body, other, nearby)
+                if body.support in (None, "object"):
+                    _stand(body, floor, nearby[body])
+    for body, others in nearby.items():
+        body.overlaps = any(body.hits(other) for other in others)
+
+
+def _stand(body: Body, floor: float | None, lower: Sequence[Body]) -> None:
+    body.support = body.host = None
+    body.placed = _out_of_walls(body).placed
+    if floor is None or body.bottom > floor + TOUCHING:
+        rests = [(level, host) for host in lower if (level := _rest(body, host)) is not None]
+        if rests:
+            level, host = max(rests, key=lambda rest: rest[0])
+            if not _is_propped(body, level, host):
+                body.placed, body.support, body.host = body.with_bottom(level).placed, "object", host
+            return
+    ground(body, floor)
+    if body.support:
+        spares = (_out_of_walls(body.at(spare)) for spare in body.spares)
+        body.spares = [spare.with_bottom(body.bottom).placed for spare in spares]
+        body.placed = _out_of_walls(body).placed
+    elif (gaps := body.wall_gaps).min(initial=np.inf) < TO_WALL and not _is_propped(
+        body, body.bottom - TO_HOST, None
+    ):
+        toward = -np.append(body.evidence.target.walls[gaps.argmin(), :2], 0)
+        body.placed = body.reaching(toward, max(gaps.min() - WALL_GAP, 0)).placed
+        body.support = "wall"
+
+
+def ground(body: Body, floor: float | None) -> None:
+    """Bring its base to the floor if that is near, or if its lower part may have gone unscanned."""
+    if floor is None or not _belongs_on(body, floor):
+        return
+    options = [body.with_bottom(floor).placed]
+    if body.spares and abs(body.bottom - floor) > RECONSIDER:
+        options += [body.at(spare).with_bottom(floor).placed for spare in body.spares]
+        options = [options[remembered(best_of, body.evidence, options)]]
+    body.placed, body.support = options[0], "floor"
+
+
+def _belongs_on(body: Body, floor: float) -> bool:
+    evidence, gap, height = body.evidence, body.bottom - floor, body.box.size[2]
+    has_legs = evidence.pool.categories[body.placed.model] in STANDING
+    if gap < RESTING:
+        return gap > -height / 2 and (has_legs or not _is_propped(body, floor, None))
+    if body.rigid or gap > LEGS or _is_propped(body, floor, None):
+        return False
+    return has_legs or (gap < height and not remembered(_hangs, evidence, body.placed.pose, gap))
+
+
+def _hangs(evidence: Evidence, pose: np.ndarray, gap: float) -> bool:
+    """Whether the space between a box and the floor was seen to be empty."""
+    spots = np.random.default_rng(0).uniform(-0.5, 0.5, (256, 3))
+    column = transform(pose, spots * [1, 1, 0] - UP / 2) - UP * gap * (spots[:, 2:] + 0.5)
+    return bool(evidence.seen_empty(column).mean() > EMPTY)
+
+
+def _out_of_walls(body: Body) -> Body:
+    for n, wall in enumerate(body.evidence.target.walls):
+        if -NUDGES[-1] < (gap := body.wall_gaps[n]) < 0:
+            body = body.reaching(-np.append(wall[:2], 0), gap - WALL_GAP)
+    return body
+
+
+def _rest(body: Body, host: Body) -> float | None:
+    """The height, near that of the body's base, at which it would come to rest on the host."""
+    box, bottom = host.box, body.bottom
+    if (np.abs(box.local(body.box.center)[:2]) > box.size[:2] / 2).any():
+        return None
+
+    def blocked(height: float) -> bool:
+        return body.with_bottom(height).hits(host)
+
+    free = next((at for at in np.arange(bottom, bottom + SUNK, STEP) if not blocked(at)), None)
+    if free is None:
+        return None
+    stop = next(filter(blocked, np.arange(free - STEP, bottom - TO_HOST, -STEP)), None)
+    if stop is None:
+        return None
+    free = stop + STEP
+    for _ in range(HALVINGS):
+        middle = (free + stop) / 2
+        free, stop = (free, middle) if blocked(middle) else (middle, stop)
+    return float(free)
+
+
+def _is_propped(body: Body, level: float, host: Body | None) -> bool:
+    """Whether the scan shows a level surface of something else between its base and this level."""
+    if body.bottom < level + TOUCHING:
+        return False
+    vertices, faces = body.evidence.context.scan.mesh
+    others = (vertices[:, 2] > level + TOUCHING) & (vertices[:, 2] < body.bottom + 2 * TOUCHING)
+    for owner in (body, host) if host else (body,):
+        others[owner.evidence.target.vertices] = False
+    faces = faces[others[faces[:, 0]]]
+    normals = area_vectors(Mesh(vertices, faces))
+    points = vertices[faces[np.abs(normals[:, 2]) > LEVEL * np.linalg.norm(normals, axis=1), 0]]
+    box = body.box
+    plan = box.local(points)[:, :2] / (box.size[:2] + 2 * AROUND)
+    plan = plan[(np.abs(plan) < 0.5).all(axis=1)]
+    sectors = np.floor(np.arctan2(plan[:, 1], plan[:, 0]) * SECTORS / (2 * np.pi))
+    return len(np.unique(sectors)) >= PROPPED
