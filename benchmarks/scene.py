@@ -62,7 +62,10 @@ def rows_of(part, library):
 
 
 def auroc(rows, protocol):
-    scores = [[r.result.confidence for r in rows if r.doubts and r.after[protocol] == right] for right in (1, 0)]
+    scores = [
+        [r.result.confidence for r in rows if r.doubts and r.after[protocol] == right]
+        for right in (1, 0)
+    ]
     return mannwhitneyu(*scores)[0] / len(scores[0]) / len(scores[1]) if all(scores) else np.nan
 
 
@@ -70,9 +73,12 @@ def summary(rows):
     pairs = [(a, b) for a, b in combinations(rows, 2) if a.scene == b.scene]
     same = np.array([a.true_model == b.true_model for a, b in pairs])
     joined = np.array([a.result.group == (b.result.group or "") for a, b in pairs])
-    before, after = (np.sum([getattr(r, name) for r in rows], axis=0) for name in ("before", "after"))
+    before, after = (
+        np.sum([getattr(r, name) for r in rows], axis=0) for name in ("before", "after")
+    )
     return (
-        f"{len(rows)} objects; right {before[0]} -> {after[0]}, strictly {before[1]} -> {after[1]}; "
+        f"{len(rows)} objects; right {before[0]} -> {after[0]}, "
+        f"strictly {before[1]} -> {after[1]}; "
         f"pairs {np.sum(same & joined)} right of {joined.sum()} joined, {same.sum()} true; "
         f"no_match {sum(r.result.status == 'no_match' for r in rows)}; "
         f"overlapping {sum('overlaps' in r.result.flags for r in rows)}; "
@@ -87,7 +93,9 @@ def fit_weights(rows):
 
     def cost(weights):
         odds = np.where(right, -1, 1) * (features @ weights)
-        return np.logaddexp(0, odds).sum() + RIDGE / 2 * np.sum((weights * features.std(axis=0)) ** 2)
+        return np.logaddexp(0, odds).sum() + RIDGE / 2 * np.sum(
+            (weights * features.std(axis=0)) ** 2
+        )
 
     bounds = [(None, None if name == "always" else 0) for name in names]
     weights = minimize(cost, np.zeros(len(names)), bounds=bounds).x
@@ -111,9 +119,13 @@ def main():
     print(f"with a possible match: {summary(pooled)}")
     placed = [row for row in pooled if row.doubts]
     for low, high in ((0, 0.4), (0.4, 0.7), (0.7, 0.9), (0.9, 1)):
-        band = [(r.result.confidence, r.after[0]) for r in placed if low < r.result.confidence <= high]
+        band = [
+            (r.result.confidence, r.after[0]) for r in placed if low < r.result.confidence <= high
+        ]
         said, right = np.mean(band, axis=0) if band else (np.nan, np.nan)
-        print(f"confidence {low} to {high}: {len(band)} objects, {said:.0%} said, {right:.0%} right")
+        print(
+            f"confidence {low} to {high}: {len(band)} objects, {said:.0%} said, {right:.0%} right"
+        )
     if given.fit:
         write_json(WEIGHTS, fit_weights(placed))
 

@@ -61,7 +61,9 @@ def manifest(folder, name):
     found = manifest_of(folder / name)
     names, entries = zip(*sorted(found["categories"].items()), strict=True)
     offset = 3 * (name == "misfiled")  # Each category then holds the models of another.
-    return found | {"categories": dict(zip(names, entries[offset:] + entries[:offset], strict=True))}
+    return found | {
+        "categories": dict(zip(names, entries[offset:] + entries[:offset], strict=True))
+    }
 
 
 def lacking(manifest, category):
@@ -111,7 +113,9 @@ def searched(folder, split, name):
             requests = from_labels(scan)[: len(truths)]
             truth = {asked.id: item for asked, item in zip(requests, truths, strict=True)}
             if case.objects == "boxes":
-                requests = [Request(n, t.category, rough(t.box, 0.15, rng)) for n, t in truth.items()]
+                requests = [
+                    Request(n, t.category, rough(t.box, 0.15, rng)) for n, t in truth.items()
+                ]
             frames, models = None if case.virtual else frames, manifest(folder, case.library)
             parts = search(scan, frames, requests, models, case.kind, truth)
             kept.write_bytes(pickle.dumps(list(parts)))

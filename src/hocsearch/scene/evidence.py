@@ -16,11 +16,11 @@ from hocsearch.geometry.transforms import transform
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views, object_points, observe
 from hocsearch.scan.types import Scan
+from hocsearch.scene.sizes import oddness
 from hocsearch.search.library import Library, Pool
+from hocsearch.search.poses import sizes
 from hocsearch.search.problem import Level, Problem
 from hocsearch.search.refine import Refiner
-from hocsearch.search.poses import sizes
-from hocsearch.scene.sizes import oddness
 from hocsearch.search.scene import digest
 from hocsearch.settings import RefineSettings, SearchSettings
 

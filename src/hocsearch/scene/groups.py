@@ -130,7 +130,7 @@ class Merged(Evidence):
 
 
 def fit_jointly(merged: Merged, found: Sequence[Placement]) -> list[tuple[int, Matrix]]:
-    """Search the library for the merged object. The members' own `found` fits compete; best first."""
+    """Search the library for the merged object. The members' own fits compete. Best first."""
     context, target = merged.context, merged.target
     if not target.box_is_given:
         target = replace(target, box=tightest_box(merged.points[:2000]), oriented=True)

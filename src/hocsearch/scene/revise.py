@@ -115,11 +115,11 @@ class Revision:
             list(workers.map(self._unify, [group for group in found if len(group) > 1]))
 
     def _body(self, evidence: Evidence, best: Placement, spares: list[Placement]) -> Body:
-        """An object of no given category is not left as a tiny sofa if a chair fits about as well."""
-        if self._does("no_match") and evidence.target.category is None and spares:
-            if oddness(evidence.pool.categories[best.model], sizes(best.pose[None])[0]):
-                spares = [best, *spares]
-                best = spares.pop(remembered(best_of, evidence, spares))
+        """An object of no given category is not left a tiny sofa if a chair fits about as well."""
+        odd = oddness(evidence.pool.categories[best.model], sizes(best.pose[None])[0])
+        if odd and spares and evidence.target.category is None and self._does("no_match"):
+            spares = [best, *spares]
+            best = spares.pop(remembered(best_of, evidence, spares))
         return Body(evidence, best, False, spares)
 
     def _unify(self, group: list[Member]) -> None:
@@ -142,7 +142,9 @@ class Revision:
         if entry := self.entries.get(item.id):
             return mismatch(entry.measures, entry.body.evidence.target)
         # A kind of thing that the library has no category for, as against a misspelt one.
-        lacking = item.label and not item.category and category_of(item.label, USUAL, read_mapping(None))
+        lacking = (
+            item.label and not item.category and category_of(item.label, USUAL, read_mapping(None))
+        )
         return item.reason if lacking else None
 
     def _reject(self, item: Alignment, reason: str) -> Alignment:

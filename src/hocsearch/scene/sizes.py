@@ -35,7 +35,7 @@ USUAL = {
 
 
 def oddness(category: str, size: np.ndarray) -> float:
-    """The log of the factor by which a (3,) size misses its category's; 0 for any other category."""
+    """The log of the factor by which a (3,) size misses its category's; 0 if that is not listed."""
     if category not in USUAL:
         return 0.0
     own = np.array([size[:2].max(), size[:2].min(), size[2]])

@@ -56,7 +56,11 @@ def _stand(body: Body, floor: float | None, lower: Sequence[Body]) -> None:
         if rests:
             level, host = max(rests, key=lambda rest: rest[0])
             if not _is_propped(body, level, host):
-                body.placed, body.support, body.host = body.with_bottom(level).placed, "object", host
+                body.placed, body.support, body.host = (
+                    body.with_bottom(level).placed,
+                    "object",
+                    host,
+                )
             return
     ground(body, floor)
     if body.support:

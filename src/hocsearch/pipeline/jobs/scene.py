@@ -1,0 +1,49 @@
+"""The library, the scan, its objects and what the search found -> the final alignments."""
+
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from hocsearch.alignments import SceneAlignments
+from hocsearch.files import read_json
+from hocsearch.kernels.device import open_device
+from hocsearch.objects.storage import read_targets
+from hocsearch.pipeline.jobs import Job
+from hocsearch.scan.annotations import read_annotations
+from hocsearch.scan.storage import load_scan
+from hocsearch.scene.overrides import read_decisions
+from hocsearch.scene.revise import revise
+from hocsearch.search.library import Library
+from hocsearch.settings import RefineSettings, SceneSettings, SearchSettings
+
+
+def run(
+    job: Job,
+    settings: SceneSettings,
+    search: SearchSettings,
+    refine: RefineSettings,
+    device: str,
+    own_pool: Path | None,
+    overrides: Path | None,
+    source: str,
+) -> None:
+    library = Library(read_json(job.inputs[0]), open_device(device, 1))
+    scan, targets = load_scan(job.inputs[1]), read_targets(job.inputs[2])
+    found = SceneAlignments.read(job.inputs[3])
+    decisions, notes = read_decisions(overrides, scan, targets) if overrides else ({}, [])
+    truth = read_annotations(own_pool).get(scan.name, []) if own_pool else None
+    only = None if truth is None else sorted({item.model for item in truth})
+    result = revise(
+        library, scan, targets, found, decisions, settings, search, refine, job.threads, only
+    )
+    replace(result, notes=result.notes + notes, source=source).write(job.outputs[0])
+    counts = Counter(item.status for item in result.objects)
+    groups = {item.group for item in result.objects} - {None}
+    print(
+        f"{scan.name}: {counts['ok']} objects placed, {counts['no_match']} without a match, "
+        f"{counts['failed']} failed; {len(groups)} groups of identical ones",
+        *notes,
+        sep="\n",
+        file=sys.stderr,
+    )
