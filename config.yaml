@@ -5,7 +5,11 @@ preset: null # a key of `presets`, such as paper
 device: auto # auto, cpu or cuda
 
 library:
-  up: auto # auto (Y for ShapeNet, OBJ and GLB; Z for OFF, PLY and STL), x, y, z, -x, -y or -z
+  up: auto # auto (from the format, the data set and the models' shapes), x, y, z, -x, -y or -z
+  # free (stretched per axis, as in the paper), uniform, fixed (true size), or auto: fixed for glTF
+  # whose sizes are plausible in metres or if `unit` is given, else free
+  scale: auto
+  unit: auto # of the models' files, where their size matters: auto, m, cm, mm or in
 
 embedding:
   checkpoint: null # a ShapeGF checkpoint, the authors' or one from `training`; null is the shipped one

@@ -8,6 +8,7 @@ import numpy as np
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 from hocsearch.kernels.device import Cpu
 from hocsearch.library.prepare import prepare_library
+from hocsearch.library.scale import with_scale
 from hocsearch.objects.requests import from_labels
 from hocsearch.objects.select import select_targets
 from hocsearch.objects.types import Target
@@ -27,9 +28,9 @@ def settings(*assignments):
     return default_config().settings_with(parse_overrides(assignments), "the benchmark")
 
 
-def manifest_of(folder):
+def manifest_of(folder, scale="free"):
     tree = settings().tree
-    shards = prepare_library(folder, "auto", None, 2)
+    shards = with_scale(prepare_library(folder, "auto", None, 2), scale, "auto")
     return build_trees(embed_library(shards, None, 2), tree.branching, tree.seed)
 
 

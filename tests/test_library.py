@@ -41,8 +41,9 @@ def listed(folder, categories=None):
     return [(e.path, e.category, bool(e.problem)) for e in list_models(folder, categories)]
 
 
-def shard_names(folder, up="auto"):
-    return {p.shard.name for p in plan.plan_shards(folder, list_models(folder, None), up)}
+def shard_names(folder, up="y"):
+    entries = [entry._replace(up=up) for entry in list_models(folder, None)]
+    return {p.shard.name for p in plan.plan_shards(folder, entries)}
 
 
 def test_canonical_names():
@@ -197,11 +198,10 @@ def test_prepare_library(tmp_path, monkeypatch):
 
     warm = (
         "import json, pathlib, sys\n"
-        "from hocsearch import store\n"
         "from hocsearch.library.prepare import prepare_library\n"
-        "store.code_hash, store.file_digest = lambda *_: sys.argv[2], None\n"
+        "from hocsearch.library import source\nsource.digest = None\n"
         "print(json.dumps(prepare_library(pathlib.Path(sys.argv[1]), 'auto', None, 1)))\n"
         "assert not {'numba', 'tinyobjloader'} & set(sys.modules)"
     )
-    command = [sys.executable, "-c", warm, library, store.code_hash(*plan.SHARD_CODE)]
+    command = [sys.executable, "-c", warm, library]
     assert json.loads(subprocess.check_output(command)) == manifest

@@ -21,6 +21,8 @@ Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
 
 class LibrarySettings(Record):
     up: Up
+    scale: Literal["auto", "free", "uniform", "fixed"]
+    unit: Literal["auto", "m", "cm", "mm", "in"]
 
 
 class EmbeddingSettings(Record):

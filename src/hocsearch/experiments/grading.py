@@ -9,6 +9,7 @@ import numpy as np
 from hocsearch.alignments import Alignment
 from hocsearch.experiments.trials import Outcome, Trial
 from hocsearch.library.read import read_mesh
+from hocsearch.library.source import exists
 from hocsearch.metrics.placed import Placed, moved
 from hocsearch.metrics.scene import Row, Scorer
 from hocsearch.metrics.shape import chamfer, sample_count
@@ -23,7 +24,7 @@ def by_annotation(
     for outcome in outcomes:
         truth = truths[int(outcome.id)]
         path = scorer.annotated_models / truth.model
-        true_mesh = moved(read_mesh(path), truth.scan_from_model) if path.exists() else None
+        true_mesh = moved(read_mesh(path), truth.scan_from_model) if exists(path) else None
         count = sample_count(truth.box, scorer.points_per_cubic_metre)
         distances: dict[tuple[str, bytes], dict[str, float]] = {}  # Most methods agree.
         for trial in outcome.trials:

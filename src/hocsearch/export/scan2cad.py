@@ -17,8 +17,8 @@ from hocsearch.files import write_json
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh, sample_surface
 from hocsearch.geometry.transforms import affine, transform, upright_from, yaw_rotation
-from hocsearch.library.catalog import SHAPENET_MESH, UNCATEGORIZED
-from hocsearch.library.categories import SYNSETS
+from hocsearch.library.categories import SYNSETS, UNCATEGORIZED
+from hocsearch.library.listing import SHAPENET_MESH
 from hocsearch.scan.annotations import SYMMETRIES
 from hocsearch.scan.types import Scan
 

@@ -137,10 +137,7 @@ def _upright_uv(uv: np.ndarray, use: dict[str, Any]) -> np.ndarray:
 
 def _find(folder: Path, referrer: Path, link: str) -> Path | None:
     """Exporters often write a path on the author's machine, and put the file beside the model."""
-    for candidate in (link, re.split(r"[/\\]", link)[-1]):
-        if (path := linked(folder, referrer, candidate)) and not path.is_dir():
-            return path
-    return None
+    return linked(folder, referrer, link) or linked(folder, referrer, re.split(r"[/\\]", link)[-1])
 
 
 def _image(source: Path | bytes | memoryview | None) -> Image.Image | None:

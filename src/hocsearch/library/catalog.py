@@ -1,60 +1,59 @@
-"""Which models a library folder holds, from directory listings alone.
-
-Every start of the workflow lists up to 50,000 models, so paths are plain strings here.
-"""
+"""Which models a library folder holds, and in which categories."""
 
 import hashlib
-import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from hocsearch.errors import InputError
-from hocsearch.library.categories import SYNSETS, canonical, is_synset
+from hocsearch.library.categories import (
+    KINDS,
+    SYNSETS,
+    UNCATEGORIZED,
+    canonical,
+    is_synset,
+    kind_of,
+    synonym,
+)
+from hocsearch.library.listing import (
+    ARCHIVES,
+    USUAL_UP,
+    CatalogEntry,
+    format_of,
+    list_files,
+    visible,
+)
+from hocsearch.library.table import Stated, index_of, read_table
 
-USUAL_UP = {"obj": "y", "glb": "y", "off": "z", "ply": "z", "stl": "z"}  # of each readable format
-OTHER_MESH_FORMATS = {
-    *("3dm", "3ds", "3mf", "blend", "dae", "fbx", "gltf", "iges", "igs", "max", "skp", "step"),
-    *("stp", "usd", "usda", "usdc", "usdz", "wrl", "x3d"),
-}
-SHAPENET_MESH = "models/model_normalized.obj"
 SPLITS = {"train", "val", "test"}
-UNCATEGORIZED = "uncategorized"
+NO_CATEGORY = {*USUAL_UP, "model", "3d model", "mesh", "asset", "object", "cad", "file", "library"}
+FAMILIAR = {*SYNSETS.values(), *KINDS.values(), "desk"}
+FEW_FOLDERS = 8  # More than these, with one model each and unfamiliar names, are no categories.
 
 
-class CatalogEntry(NamedTuple):
-    path: str  # POSIX, relative to the library folder
-    category: str
-    size: int  # bytes
-    mtime_ns: int
-    problem: str = ""  # why the model is a reject before it is even read
-
-    @property
-    def usual_up(self) -> str:
-        """The up axis that is customary for this model's source or format."""
-        return "y" if is_synset(self.path.partition("/")[0]) else USUAL_UP[_format(self.path)]
+class Catalog(NamedTuple):
+    entries: list[CatalogEntry]  # sorted by path
+    notes: list[str]
 
 
-def list_models(folder: Path, categories: Sequence[str] | None) -> list[CatalogEntry]:
-    """The models of the given categories, or of all, sorted by path."""
-    root = str(folder)
-    tops = [
-        (item.name, canonical(item.name) if item.is_dir() else UNCATEGORIZED)
-        for item in _visible(root)
-        if item.is_dir() or _is_mesh(item.name)
-    ]
-    _check_level(folder, [name for name, _ in tops if (folder / name).is_dir()])
+def read_catalog(folder: Path, categories: Sequence[str] | None) -> Catalog:
+    """The models of the given categories, or of all."""
     wanted = None if categories is None else {canonical(name) for name in categories}
-    entries = sorted(
-        _entry(root, path, category)
-        for name, category in tops
-        if wanted is None or category in wanted
-        for path in _model_paths(root, name)
-    )
-    missing = (wanted or set()) - {entry.category for entry in entries}
-    valid = sorted({category for _, category in tops} - missing)
-    if missing and valid:
+    tops = [] if folder.is_file() else sorted(item.name for item in visible(str(folder)))
+    synsets = {name.removesuffix(".zip") for name in tops if is_synset(name.removesuffix(".zip"))}
+    skipped = {name for name in synsets if wanted and canonical(name) not in wanted}
+    if folder.is_file() and format_of(folder.name) not in ARCHIVES:
+        raise InputError(f"The library {folder} is a file. Give the folder that holds the models.")
+    # ShapeNet v1 has a table of its own beside each synset.
+    tables = [name for name in tops if format_of(name) == "csv" and not is_synset(name[:-4])]
+    entries, notes = _categorised(folder, list_files(folder, skipped), tables)
+    valid = sorted({entry.category for entry in entries} | set(map(canonical, skipped)))
+    if wanted is not None:
+        entries = [entry for entry in entries if entry.category in wanted]
+    if (missing := (wanted or set()) - set(valid)) and valid:
         nearest = get_close_matches(min(missing), valid, n=1, cutoff=0)[0]
         raise InputError(
             f"The library {folder} has no models of category "
@@ -63,10 +62,14 @@ def list_models(folder: Path, categories: Sequence[str] | None) -> list[CatalogE
         )
     if not entries:
         raise InputError(
-            f"The library {folder} holds no models. Give a folder of OBJ, OFF, PLY, STL or GLB "
-            "files with a subfolder per category, such as an unpacked ShapeNetCore or ModelNet."
+            f"The library {folder} holds no models. Give a folder of OBJ, OFF, PLY, STL or glTF "
+            "files, with a subfolder per category if it has categories."
         )
-    return entries
+    return Catalog(entries, notes)
+
+
+def list_models(folder: Path, categories: Sequence[str] | None) -> list[CatalogEntry]:
+    return read_catalog(folder, categories).entries
 
 
 def fingerprint(entries: Sequence[CatalogEntry]) -> str:
@@ -74,88 +77,81 @@ def fingerprint(entries: Sequence[CatalogEntry]) -> str:
     return hashlib.sha256(repr(list(map(tuple, entries))).encode()).hexdigest()[:32]
 
 
-def _format(name: str) -> str:
-    _, dot, suffix = name.rpartition(".")
-    return suffix.lower() if dot else ""
+def _categorised(folder: Path, entries: list[CatalogEntry], tables: list[str]) -> Catalog:
+    """A category comes from a table, else from a catalogue's name, else from the top folder."""
+    stated: dict[str, Stated] = {}
+    notes = []
+    index = index_of([entry.path for entry in entries]) if tables else {}
+    for name in tables:
+        rows, remarks = read_table(folder / name, index)
+        if clash := sorted(path for path in rows if stated.get(path, rows[path]) != rows[path]):
+            raise InputError(
+                f"{folder / name} contradicts another CSV file there on {clash[0]}. Remove one."
+            )
+        stated |= rows
+        notes += remarks
+    unnamed = [e.path for e in entries if not e.piece and not stated.get(e.path, ("",))[0]]
+    if not stated:
+        _check_level(folder, unnamed)
+    by_folder = _folder_categories(unnamed)
+    result = []
+    for entry in entries:
+        category, up = stated.get(entry.path, ("", ""))
+        if entry.piece:
+            category, up = category or kind_of(entry.piece.name), ""
+        category = category or by_folder.get(entry.path.partition("/")[0], UNCATEGORIZED)
+        result.append(entry._replace(category=category, up=up or entry.up))
+    usable = [entry for entry in result if not entry.problem]
+    loose = [entry.path for entry in usable if entry.category == UNCATEGORIZED]
+    if len(loose) == len(usable):
+        result = [entry._replace(category=UNCATEGORIZED) for entry in result]
+        notes.append("The library has no categories, so every object is sought in all of it.")
+    elif loose:
+        notes.append(
+            f"{len(loose):,} models have no category, such as {loose[0]}. "
+            "Only objects without a label are sought among them."
+        )
+    return Catalog(result, notes)
 
 
-def _is_mesh(name: str) -> bool:
-    return _format(name) in USUAL_UP or _format(name) in OTHER_MESH_FORMATS
+def _folder_categories(paths: list[str]) -> dict[str, str]:
+    """Each top folder that is a category, and that category's name."""
+    counts = Counter(path.partition("/")[0] for path in paths if "/" in path)
+    if len(counts) > FEW_FOLDERS and max(counts.values()) == 1:
+        kinds = [kind_of(top) for top in counts]
+        if 2 * sum(kind in FAMILIAR for kind in kinds) < len(kinds):
+            return {}
+    return {
+        top: canonical(top) for top in counts if canonical(top) and synonym(top) not in NO_CATEGORY
+    }
 
 
-def _visible(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as items:
-            return [
-                i for i in items if i.name[0] != "." and i.name not in ("__MACOSX", "lost+found")
-            ]
-    except OSError as error:
-        raise InputError(
-            f"Cannot list the library folder {folder}: {error.strerror}. Check the path."
-        ) from error
-
-
-def _subfolders(folder: Path) -> list[str]:
-    return [item.name for item in _visible(str(folder)) if item.is_dir()]
-
-
-def _check_level(folder: Path, tops: list[str]) -> None:
-    """Refuse a folder whose subfolders, `tops`, are evidently not categories."""
-    for top in tops:
-        if canonical(top) in SYNSETS.values():
-            continue
-        inner = _subfolders(folder / top)
-        names = {canonical(name) for name in inner}
+def _check_level(folder: Path, paths: list[str]) -> None:
+    """Refuse a folder whose subfolders are evidently not categories."""
+    inside: dict[str, set[tuple[str, ...]]] = {}
+    for path in paths:
+        top, *below = path.split("/")
+        if below and not _is_familiar(top):
+            inside.setdefault(top, set()).add(tuple(below[:-1][:2]))
+    tops = {path.partition("/")[0] for path in paths if "/" in path}
+    for top, folders in inside.items():
+        inner = {names[0] for names in folders if names}
         if (
             any(map(is_synset, inner))
-            or any((folder / top / name / "train").is_dir() for name in inner[:10])
-            or (set(tops) - SPLITS <= {top} and not names.isdisjoint(SYNSETS.values()))
+            or any(names[1:] == ("train",) for names in folders)
+            or (tops - SPLITS <= {top} and any(map(_is_familiar, inner)))
         ):
+            path = folder / (top if (folder / top).exists() else f"{top}.zip")
             raise InputError(
-                f"{folder / top} holds categories, but would be read as a single one. "
-                f"Give {folder / top} as the library."
+                f"{path} holds categories, but would be read as a single one. "
+                f"Give {path} as the library."
             )
-    if tops and (set(tops) <= SPLITS or is_synset(folder.resolve().name)):
+    if tops and (tops <= SPLITS or is_synset(folder.resolve().name.removesuffix(".zip"))):
         raise InputError(
             f"{folder} is one category of a library. Give {folder.resolve().parent} as the library."
         )
 
 
-def _model_paths(root: str, top: str) -> Iterator[str]:
-    if not os.path.isdir(f"{root}/{top}"):  # noqa: PTH112
-        yield top
-    elif not is_synset(top):
-        yield from _walk(root, top, (Path(root).stat(),))
-    else:
-        for item in _visible(f"{root}/{top}"):
-            path = f"{top}/{item.name}"
-            if os.access(f"{root}/{path}/{SHAPENET_MESH}", os.F_OK):
-                yield f"{path}/{SHAPENET_MESH}"
-            elif item.is_dir():
-                yield from list(_walk(root, path, ())) or [f"{path}/{SHAPENET_MESH}"]
-            elif _is_mesh(item.name):
-                yield path
-
-
-def _walk(root: str, path: str, ancestors: tuple[os.stat_result, ...]) -> Iterator[str]:
-    here = os.stat(f"{root}/{path}")  # noqa: PTH116
-    if any(os.path.samestat(here, ancestor) for ancestor in ancestors):  # a loop of links
-        return
-    for item in _visible(f"{root}/{path}"):
-        if item.is_dir():
-            yield from _walk(root, f"{path}/{item.name}", (*ancestors, here))
-        elif _is_mesh(item.name):
-            yield f"{path}/{item.name}"
-
-
-def _entry(root: str, path: str, category: str) -> CatalogEntry:
-    try:
-        stat = os.stat(f"{root}/{path}")  # noqa: PTH116
-    except OSError as error:
-        return CatalogEntry(path, category, 0, 0, f"{error.strerror}. Restore or remove the model.")
-    problem = ""
-    if _format(path) not in USUAL_UP:
-        problem = "This format is not supported. Convert it to OBJ, OFF, PLY, STL or GLB."
-    elif not os.access(f"{root}/{path}", os.R_OK):
-        problem = "Permission denied. Make the file readable."
-    return CatalogEntry(path, category, stat.st_size, stat.st_mtime_ns, problem)
+@cache
+def _is_familiar(name: str) -> bool:
+    return synonym(name) in FAMILIAR

@@ -1,5 +1,9 @@
 """Category names: one spelling for folder names, ShapeNet synset ids and typed labels."""
 
+import re
+from collections.abc import Collection
+
+UNCATEGORIZED = "uncategorized"
 SYNSETS = {  # ShapeNetCore v2
     "02691156": "airplane",
     "02747177": "trash bin",
@@ -57,6 +61,35 @@ SYNSETS = {  # ShapeNetCore v2
     "04530566": "watercraft",
     "04554684": "washer",
 }
+SYNONYMS = {  # a kind of thing -> its other names
+    "bathtub": ["bath", "bath tub", "tub"],
+    "bed": ["crib", "cot"],
+    "bookshelf": ["book shelf", "bookcase", "book case", "shelf", "shelving"],
+    "cabinet": ["cupboard", "sideboard", "credenza", "tv stand"],
+    "chair": ["armchair", "recliner", "seating"],
+    "display": ["tv", "television", "monitor"],
+    "dresser": ["chest of drawer", "commode"],
+    "file cabinet": ["filing cabinet"],
+    "flowerpot": ["flower pot", "planter", "plant"],
+    "lamp": ["light", "lighting"],
+    "loudspeaker": ["speaker"],
+    "night stand": ["nightstand", "bedside table", "night table"],
+    "ottoman": ["pouf", "pouffe", "puff"],
+    "pillow": ["cushion"],
+    "refrigerator": ["fridge"],
+    "sink": ["basin", "washbasin", "lavatory"],
+    "sofa": ["couch", "settee", "loveseat", "love seat", "futon"],
+    "stool": ["barstool"],
+    "stove": ["cooker", "oven"],
+    "telephone": ["phone"],
+    "toilet": ["wc", "toilet unit"],
+    "trash bin": ["trash can", "trashcan", "garbage can", "bin", "dustbin", "wastebasket"],
+    "wardrobe": ["armoire"],
+    "washer": ["washing machine"],
+}
+KINDS = {name: kind for kind, names in SYNONYMS.items() for name in (kind, *names)}
+PLURALS = (("ies$", "y"), ("lves$", "lf"), ("knives$", "knife"), ("(ch|sh|ss|x)es$", r"\1"))
+QUALIFIER = re.compile(r" (?:with|on|under|and|for|in|of)\b.*| \d.*|[,(].*|(?<=[a-z])\d+$")
 
 
 def is_synset(name: str) -> bool:
@@ -65,5 +98,34 @@ def is_synset(name: str) -> bool:
 
 def canonical(name: str) -> str:
     """The name that a category is known by: "03001627" is "chair", "Night_Stand" "night stand"."""
-    words = " ".join(name.lower().replace("_", " ").replace("-", " ").split())
+    words = " ".join(re.sub(r"[_-]|(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower().split())
     return SYNSETS.get(words.zfill(8), words)
+
+
+def spelling(name: str) -> str:
+    """The same for names that differ only in letter case, spaces and number."""
+    return _singular(name).replace(" ", "")
+
+
+def kind_of(name: str) -> str:
+    """What a name is the name of: "Folding chairs" and "Armchair with cushion" are a "chair"."""
+    whole = _singular(name)
+    words = _singular(QUALIFIER.sub("", whole)).split() or [whole]
+    known = (KINDS[key] for key in (whole, " ".join(words[-2:]), words[-1]) if key in KINDS)
+    return next(known, words[-1])
+
+
+def synonym(name: str) -> str:
+    """The usual name for just the same thing."""
+    return KINDS.get(_singular(name), _singular(name))
+
+
+def of_kind(kind: str, categories: Collection[str]) -> list[str]:
+    return [category for category in sorted(categories) if kind_of(category) == kind]
+
+
+def _singular(name: str) -> str:
+    words = canonical(name).split()
+    for plural, singular in (*PLURALS, ("(?<=.[^sui])s$", "")):
+        words = [re.sub(plural, singular, word) for word in words]
+    return " ".join(words)

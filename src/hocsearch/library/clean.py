@@ -1,11 +1,22 @@
 """Turning a triangle soup into a mesh that has each vertex and each face once."""
 
+from pathlib import Path
+
 import numpy as np
 
+from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.library.read import read_mesh
 
 WELD_STEPS = 2**20  # per longest side; three such coordinates fit one integer
 LEAST_AREA = 1e-14  # of a face, in squares of the longest side
+
+
+def read_clean(path: Path) -> Mesh:
+    mesh = clean(read_mesh(path))
+    if not len(mesh.faces):
+        raise InputError(f"{path} has no face with an area. Export the model again.")
+    return mesh
 
 
 def clean(mesh: Mesh) -> Mesh:

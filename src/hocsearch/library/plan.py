@@ -8,21 +8,28 @@ from typing import NamedTuple
 
 from hocsearch import store
 from hocsearch.files import read_json
-from hocsearch.library.catalog import CatalogEntry, fingerprint
+from hocsearch.library import source
+from hocsearch.library.catalog import fingerprint
+from hocsearch.library.listing import CatalogEntry
+from hocsearch.library.sweethome import Piece
 
 SHARD_MODELS = 256  # at most
+READER_CODE = (
+    *(f"library/{name}.py" for name in ("read", "polygons", "ply", "gltf", "clean")),
+    *("geometry/mesh.py", "geometry/transforms.py"),
+)
 SHARD_CODE = (
-    *(f"library/{name}.py" for name in ("read", "polygons", "ply", "gltf")),
-    *(f"library/{name}.py" for name in ("clean", "simplify", "model", "shards")),
-    *("geometry/mesh.py", "geometry/transforms.py", "kernels/jit.py", "kernels/packing.py"),
+    *READER_CODE,
+    *(f"library/{name}.py" for name in ("heading", "simplify", "model", "shards", "build")),
+    *("kernels/jit.py", "kernels/packing.py"),
 )
 
 
 class ShardPlan(NamedTuple):
     category: str
-    models: list[tuple[str, str]]  # relative path and up axis
+    models: list[tuple[str, str, Piece | None]]  # relative path, up axis and catalogue entry
     shard: Path  # never written if every model is a reject
-    report: Path  # JSON, the count of models and the rejects, written after the shard
+    report: Path  # JSON, the models' count and sizes and the rejects, written after the shard
 
     def is_built(self) -> bool:
         return self.report.exists() and (
@@ -30,17 +37,21 @@ class ShardPlan(NamedTuple):
         )
 
 
-def plan_shards(folder: Path, entries: Sequence[CatalogEntry], up: str) -> Iterator[ShardPlan]:
+def plan_shards(folder: Path, entries: Sequence[CatalogEntry]) -> Iterator[ShardPlan]:
+    """The entries have their up axes."""
     categories: dict[str, list[tuple[int, CatalogEntry]]] = {}
     for entry in entries:
-        path_hash = int.from_bytes(hashlib.sha256(os.fsencode(entry.path)).digest())
-        categories.setdefault(entry.category, []).append((path_hash, entry))
+        categories.setdefault(entry.category, []).append((path_hash(entry), entry))
     for category, hashed in sorted(categories.items()):
         for bucket in _buckets(hashed, 1):
-            models = [(entry.path, entry.usual_up if up == "auto" else up) for entry in bucket]
+            models = [(entry.path, entry.up, entry.piece) for entry in bucket]
             key = store.key(models, _content_key(folder, bucket), store.code_hash(*SHARD_CODE))
             shard, report = store.entry("shards", f"{key}.h5"), store.entry("shards", f"{key}.json")
             yield ShardPlan(category, models, shard, report)
+
+
+def path_hash(entry: CatalogEntry) -> int:
+    return int.from_bytes(hashlib.sha256(os.fsencode(entry.path)).digest())
 
 
 def _buckets(hashed: list[tuple[int, CatalogEntry]], bit: int) -> Iterator[list[CatalogEntry]]:
@@ -56,6 +67,7 @@ def _content_key(folder: Path, bucket: list[CatalogEntry]) -> str:
     """Digest of the files' contents, which are read again only when their stat data changes."""
 
     def digest(memo: Path) -> None:
-        memo.write_text(store.key([store.file_digest(folder / entry.path) for entry in bucket]))
+        paths = [path for e in bucket for path in (e.path, *(buffer[0] for buffer in e.buffers))]
+        memo.write_text(store.key([source.digest(folder / path) for path in paths]))
 
     return store.fetch("digests", store.key(str(folder), fingerprint(bucket)), digest).read_text()

@@ -7,7 +7,9 @@ from typing import Any
 from hocsearch.errors import InputError
 from hocsearch.files import read_json
 from hocsearch.geometry.transforms import UP_ROTATIONS
-from hocsearch.library.catalog import list_models
+from hocsearch.library.axes import with_up_axes
+from hocsearch.library.catalog import read_catalog
+from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.library.plan import plan_shards
 
 FORMAT = 1
@@ -16,12 +18,16 @@ FORMAT = 1
 def prepare_library(
     folder: Path, up: str, categories: Sequence[str] | None, workers: int
 ) -> dict[str, Any]:
-    """Build the missing shards. A category's models are numbered in the order of its shards."""
+    """Build the missing shards. A category's models are numbered in the order of its shards.
+
+    The models are scaled freely until `scale.with_scale` says otherwise.
+    """
     if up != "auto" and up not in UP_ROTATIONS:
         raise InputError(f"{up!r} is not an up axis. Choose from auto, {', '.join(UP_ROTATIONS)}.")
     folder = folder.resolve()
-    entries = list_models(folder, categories)
-    plans = list(plan_shards(folder, [entry for entry in entries if not entry.problem], up))
+    entries, notes = read_catalog(folder, categories)
+    entries, up_notes = with_up_axes(folder, entries, up, workers)
+    plans = list(plan_shards(folder, [entry for entry in entries if not entry.problem]))
     if missing := [plan for plan in plans if not plan.is_built()]:
         from hocsearch.library.build import build_shards  # loads Numba and the mesh readers
 
@@ -43,4 +49,18 @@ def prepare_library(
             f"None of the {len(entries)} models in the library {folder} is usable. "
             f"The first is {rejects[0]['model']}: {rejects[0]['reason']}"
         )
-    return {"format": FORMAT, "folder": str(folder), "categories": listing, "rejects": rejects}
+    notes += up_notes
+    if rejects:
+        notes.append(
+            f"Left out {len(rejects):,} of the {len(entries):,} models, such as "
+            f"{rejects[0]['model']}: {rejects[0]['reason']}"
+        )
+    return {
+        "format": FORMAT,
+        "folder": str(folder),
+        "categorised": list(listing) != [UNCATEGORIZED],
+        "scale": "free",
+        "categories": listing,
+        "rejects": rejects,
+        "notes": notes,
+    }

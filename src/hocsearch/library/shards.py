@@ -12,7 +12,7 @@ from hocsearch.errors import InputError
 from hocsearch.files import atomic, check_format
 from hocsearch.kernels.packing import ModelArrays
 
-FORMAT = 1
+FORMAT = 2
 ALIGNMENT = 64  # bytes, a cache line
 
 
@@ -21,6 +21,7 @@ class Shard:
     names: list[str]  # paths relative to the library folder
     unit_from_file: np.ndarray  # (M, 4, 4) float64, to the unit box with Z up
     size: np.ndarray  # (M, 3) float64 upright extent in file units, never zero
+    shape: np.ndarray  # (M,) uint64, equal for copies in any format and unit; 0 if unknown
     arrays: ModelArrays
 
 
@@ -29,6 +30,7 @@ def write_shard(path: Path, shard: Shard) -> None:
         "names": np.array([os.fsencode(name) for name in shard.names]),
         "unit_from_file": shard.unit_from_file,
         "size": shard.size,
+        "shape": shard.shape,
         **shard.arrays._asdict(),
     }
     with (
@@ -55,6 +57,7 @@ def open_shard(path: Path) -> Shard:
                 [os.fsdecode(name) for name in view("names").tolist()],
                 view("unit_from_file"),
                 view("size"),
+                view("shape") if "shape" in file else np.zeros(len(file["size"]), np.uint64),
                 ModelArrays(*map(view, ModelArrays._fields)),
             )
     except (OSError, KeyError) as error:

@@ -7,12 +7,16 @@ same model before and after `03001627.zip` is extracted.
 
 import os
 import zipfile
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from hocsearch import store
+from hocsearch.files import read_json, write_json
 
 MOST_BYTES = 2 * 2**30  # of one file, unpacked
+LONGEST_LINK = 255  # characters; file systems refuse to look for a longer name
 
 
 def read_bytes(path: Path) -> bytes:
@@ -20,7 +24,7 @@ def read_bytes(path: Path) -> bytes:
     member = _member(path)
     if not member and path.exists() and not path.is_file():
         raise ValueError("it is not a regular file")
-    if (member[1].file_size if member else path.stat().st_size) > MOST_BYTES:
+    if version(path)[0] > MOST_BYTES:
         raise ValueError(f"it is larger than the limit of {MOST_BYTES // 2**30} GiB")
     if not member:
         return path.read_bytes()
@@ -32,10 +36,16 @@ def exists(path: Path) -> bool:
     return path.exists() or _member(path) is not None
 
 
+def version(path: Path) -> tuple[int, int]:
+    """A file's size, and its time or checksum."""
+    if member := _member(path):
+        return member[1].file_size, member[1].CRC
+    return (stat := path.stat()).st_size, stat.st_mtime_ns
+
+
 def digest(path: Path) -> str:
     """Of a file's contents. An archive has its members' checksums at hand."""
-    member = _member(path)
-    return f"{member[1].file_size}:{member[1].CRC}" if member else store.file_digest(path)
+    return str(version(path)) if _member(path) else store.file_digest(path)
 
 
 def members(archive: Path) -> dict[str, zipfile.ZipInfo]:
@@ -43,15 +53,23 @@ def members(archive: Path) -> dict[str, zipfile.ZipInfo]:
     return _open(archive, archive.stat().st_mtime_ns, os.getpid())[1]
 
 
+def remembered(key: Any, compute: Callable[[], Any]) -> Any:
+    """What was learnt from reading a file, as JSON. `key` holds that file's stat data."""
+    name = store.key(key, store.code_hash("library/source.py")) + ".json"
+    return read_json(store.fetch("digests", name, lambda path: write_json(path, compute())))
+
+
 def linked(folder: Path, referrer: Path, link: str) -> Path | None:
     """The file that `referrer` names as `link`, if it exists and lies in the library `folder`.
 
     Folders that the user has linked into the library on the way to `referrer` count as part of it.
     """
+    if "\0" in link or len(link) > LONGEST_LINK:
+        return None
     path = Path(os.path.normpath(referrer.parent / link.replace("\\", "/")))
     homes = [parent for parent in referrer.parents if parent.is_relative_to(folder)]
     inside = any(path.resolve().is_relative_to(home.resolve()) for home in homes)
-    return path if inside and exists(path) else None
+    return path if inside and (path.is_file() or _member(path)) else None
 
 
 def _member(path: Path) -> tuple[zipfile.ZipFile, zipfile.ZipInfo] | None:

@@ -8,7 +8,7 @@ from hocsearch.alignments import Alignment
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import transform
-from hocsearch.library.catalog import CatalogEntry
+from hocsearch.library.listing import CatalogEntry
 from hocsearch.library.read import read_mesh
 from hocsearch.scan.annotations import model_box
 

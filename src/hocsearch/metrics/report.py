@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from hocsearch.alignments import SceneAlignments
+from hocsearch.library.source import exists
 from hocsearch.metrics.placed import Placed
 from hocsearch.metrics.pose import PoseErrors
 from hocsearch.metrics.scene import Row, Scorer
@@ -144,7 +145,7 @@ def _retrieval(
         "protocol": f"equation 3, over all annotated objects; a hit needs the {association}",
         "top_k": {str(k): _mean(rank is not None and rank <= k for rank in ranks) for k in top_k},
         "annotated": len(rows),
-        "in_library": sum((library / row["model"]).exists() for row in rows),
+        "in_library": sum(exists(library / row["model"]) for row in rows),
     }
 
 

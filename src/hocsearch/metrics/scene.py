@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hocsearch.library.read import read_mesh
+from hocsearch.library.source import exists
 from hocsearch.metrics import protocols
 from hocsearch.metrics.placed import Placed, moved
 from hocsearch.metrics.pose import PoseErrors, box_iou, pose_errors
@@ -72,7 +73,7 @@ class Scorer:
         ranking = list(dict.fromkeys([item.model, *alternatives]))
         rank = ranking.index(truth.model) + 1 if truth.model in ranking else None
         path = self.annotated_models / truth.model
-        if not path.exists():
+        if not exists(path):
             return {"rank": rank, "chamfer": None, "chamfer_floor": None}
         true_mesh = moved(read_mesh(path), truth.scan_from_model)
         count = sample_count(truth.box, self.points_per_cubic_metre)

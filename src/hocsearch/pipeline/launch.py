@@ -29,8 +29,6 @@ def run_scan(
     )
     plan = Plan(config.model_copy(update={"runs": {RUN: run}}), RUN)
     plan.check()
-    if assumed := plan.assumed_up:
-        print(f"Reading the models as {assumed}. The setting library.up changes that.", flush=True)
     run = run.model_copy(update={"objects": str(plan.objects_source(LONE_SCENE))})
     if out.is_file():
         raise InputError(f"{out} is a file. Give a folder as --out.")

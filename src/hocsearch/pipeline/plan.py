@@ -14,7 +14,7 @@ from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.generate.names import scene_names
 from hocsearch.library.catalog import CatalogEntry, fingerprint, list_models
-from hocsearch.library.categories import canonical, is_synset
+from hocsearch.library.categories import canonical
 from hocsearch.pipeline.config import Config
 from hocsearch.pipeline.stages import code_of
 from hocsearch.scan.layout import ScanFiles, locate
@@ -95,15 +95,6 @@ class Plan:
     def check(self) -> None:
         """Raise whatever can be known to be wrong without reading a scan or a model."""
         _ = self.files, self.models
-
-    @property
-    def assumed_up(self) -> str | None:
-        """What `library.up: auto` takes for granted of files whose format does not say."""
-        unknown = [m for m in self.models if not m.problem and not is_synset(m.path.split("/")[0])]
-        ups = sorted(
-            {f"{m.path.rpartition('.')[2].upper()} {m.usual_up.upper()} up" for m in unknown}
-        )
-        return ", ".join(ups) if ups and self.settings.library.up == "auto" else None
 
     def objects_source(self, scene: str) -> Path | str:
         """The word labels or annotations, or the scene's objects file."""

@@ -1,15 +1,14 @@
 """From what a scan calls an object to the library category in which to look for it."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
 import yaml
 
 from hocsearch.errors import InputError
-from hocsearch.library.categories import canonical
+from hocsearch.library.categories import UNCATEGORIZED, kind_of, of_kind, spelling, synonym
 
-LabelMapping = dict[str, list[str]]  # a label's `_spelling` -> categories, best first
+LabelMapping = dict[str, list[str]]  # a label's `spelling` -> categories, best first
 
 SHIPPED = Path(__file__).with_name("labels.yaml")
 STRUCTURE = frozenset({
@@ -25,21 +24,31 @@ def read_mapping(path: Path | None) -> LabelMapping:
     shipped = {label: [label, *categories] for label, categories in _read(SHIPPED).items()}
     structure: LabelMapping = {label: [] for label in STRUCTURE}
     layers = [structure, shipped, _read(path) if path else {}]
-    return {_spelling(label): names for layer in layers for label, names in layer.items()}
+    return {spelling(label): names for layer in layers for label, names in layer.items()}
 
 
 def category_of(label: str, available: Collection[str], mapping: LabelMapping) -> str | None:
-    """The first of the label's categories that is `available`, else the one named like it."""
-    wanted = mapping.get(_spelling(label), [label])
+    """The first of the label's categories that is `available`, else the one named like it.
+
+    A name also stands for its synonyms and its special sorts: "chair" finds "armchairs". If it
+    finds several, it is returned itself, and `Library` searches them together. A library without
+    categories takes every label that is not switched off.
+    """
+    wanted = mapping.get(spelling(label))
+    if wanted is None:  # A "gaming chair" is a chair, but a "toilet seat" is not.
+        kinds = {names[-1] for names in mapping.values() if names} & {kind_of(label)}
+        wanted = [label, *kinds]
     if not wanted:
         return None
-    present = {_spelling(canonical(category)): category for category in sorted(available)}
-    keys = (_spelling(canonical(name)) for name in [*wanted, label])
-    return next((present[key] for key in keys if key in present), None)
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name.casefold())
+    if set(available) == {UNCATEGORIZED}:
+        return UNCATEGORIZED
+    present = {spelling(category): category for category in sorted(available)}
+    for name in [*wanted, label]:
+        if spelling(name) in present:
+            return present[spelling(name)]
+        if sorts := of_kind(synonym(name), available):
+            return sorts[0] if len(sorts) == 1 else synonym(name)
+    return None
 
 
 def _read(path: Path) -> dict[str, list[str]]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from hocsearch.search.fits import Fits
 from hocsearch.search.objective import RenderAndCompare
-from hocsearch.search.poses import stepped
 from hocsearch.search.problem import Problem
 
 DECAYS = 0.9, 0.999  # of the first and second moment, as in Kingma and Ba
@@ -23,5 +22,7 @@ def refine(problem: Problem, start: Fits, steps: int) -> Fits:
         mean += (1 - DECAYS[0]) * (gradients - mean)
         square += (1 - DECAYS[1]) * (gradients**2 - square)
         spread = np.sqrt(square / (1 - DECAYS[1] ** step)) + 1e-8
-        poses = stepped(poses, -rate * mean / (1 - DECAYS[0] ** step) / spread)
+        poses = problem.pool.stepped(
+            start.models, poses, -rate * mean / (1 - DECAYS[0] ** step) / spread
+        )
     return Fits(start.models, best_poses, best_losses)

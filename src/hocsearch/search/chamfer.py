@@ -15,7 +15,7 @@ from hocsearch.search.poses import SMALLEST
 
 class Chamfer:
     def __init__(self, pool: Pool, points: np.ndarray) -> None:
-        self._pool, self._to_model = pool, PointDistance(pool, points)
+        self.pool, self._to_model = pool, PointDistance(pool, points)
         box = Box.around(points)
         box = replace(box, size=np.maximum(box.size, SMALLEST))
         # For the way back, the object's points are stored as if they were a model's.
@@ -26,7 +26,7 @@ class Chamfer:
 
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
         back = [
-            PointDistance(self._as_pool, transform(pose, self._pool.samples(model)), True).losses(
+            PointDistance(self._as_pool, transform(pose, self.pool.samples(model)), True).losses(
                 np.zeros(1, dtype=int), self._pose
             )[0]
             for model, pose in zip(models, poses, strict=True)

@@ -12,7 +12,7 @@ from hocsearch.kernels.packing import MODEL_POINTS
 from hocsearch.objects.views import Views
 from hocsearch.search.library import Pool
 from hocsearch.search.objective import PointDistance, relative
-from hocsearch.search.poses import sizes, stepped
+from hocsearch.search.poses import SIZE, sizes, stepped
 from hocsearch.search.prior import Prior
 from hocsearch.search.space import carve, distance_to
 
@@ -23,6 +23,7 @@ LOSS_PER_METRE = 4.0  # what a metre of mean distance counts against the prior
 DAMPING = 0.25  # per metre
 OVERSHOOT = 1.5  # Distances to samples understate how freely a surface slides, so steps are short.
 CELLS, FINEST = 56, 0.015  # along the longest side of the grid of empty space; metres
+RIGID = 1e6  # damping of a change of size that the library's scale forbids
 UPRIGHT = [0, 1, 2, 3, 4, 5, 8]
 
 
@@ -46,6 +47,7 @@ class GaussNewton:
 
     def align(self, models: np.ndarray, poses: np.ndarray, steps: int, upright: bool) -> np.ndarray:
         free = np.array(UPRIGHT if upright else range(9))
+        poses = self._pool.conform(models, poses)
         for reach in np.geomspace(*REACH, steps) * self._diagonal:
             moments = self._surface.moments(models, poses, CORE, reach)
             moments += self._intrusion(models, poses, reach)
@@ -54,11 +56,13 @@ class GaussNewton:
                 [np.ones((len(poses), 6)), sizes(poses).max(axis=1)[:, None] ** 2 * [1, 1, 1]]
             )
             normal = moments[:, :9, :9] + DAMPING * lever[:, None] * np.eye(9)
+            if self._pool.scale != "free":
+                normal[:, SIZE, SIZE] += RIGID * (np.eye(3) - self._pool.freedom(models))
             step = np.zeros((len(poses), 9))
             step[:, free] = -np.linalg.solve(normal[:, free][..., free], moments[:, free, 9:])[
                 ..., 0
             ]
-            poses = stepped(poses, OVERSHOOT * step)
+            poses = self._pool.stepped(models, poses, OVERSHOOT * step)
         return poses
 
     def _intrusion(self, models: np.ndarray, poses: np.ndarray, reach: float) -> np.ndarray:

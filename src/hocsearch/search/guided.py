@@ -40,7 +40,7 @@ def shortlist(problem: Problem, refiner: Refiner) -> Fits:
     spent = np.linspace(0, budget * (GLIMPSES if settings.coarse else 1), ROUNDS + 1, dtype=int)
     for count in np.diff(spent):
         if len(leaves := guide.propose(count)):
-            chosen = models[leaves], poses[headings[leaves]]
+            chosen = models[leaves], problem.pool.conform(models[leaves], poses[headings[leaves]])
             guide.losses[leaves] = scorer.losses(*chosen)
             found.append(Fits(*chosen, guide.losses[leaves]))
     glimpsed = join(*found)

@@ -29,6 +29,7 @@ def likely_boxes(problem: Problem, screen: Screen, refiner: Refiner) -> np.ndarr
     guess = first_guess(screen.features(scouts, boxes))
     chosen = scouts[np.argsort(guess, axis=0, kind="stable")[:GLIMPSES]]  # (K, poses)
     models, starts = chosen.ravel(), every_pair(chosen[:, 0], poses)[1]
+    starts = problem.pool.conform(models, starts)
     losses = refiner.guided(GLIMPSE).losses(models, starts).reshape(chosen.shape)
     # Every heading's best model comes before any heading's second best.
     rank = losses.argsort(axis=0).argsort(axis=0)

@@ -1,7 +1,7 @@
 """A prepared library as the search sees it: pools of numbered models, each with its tree."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,15 @@ from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.kernels.device import Device
 from hocsearch.kernels.packing import GRID, ModelArrays, unpack_points
+from hocsearch.library.categories import of_kind
 from hocsearch.library.shards import open_shard
+from hocsearch.library.source import exists
 from hocsearch.search.fits import first_of_each
+from hocsearch.search.poses import SIZE, resized, sizes, stepped
 from hocsearch.tree.nodes import NONE, Tree, branch
 from hocsearch.tree.storage import read_tree
+
+SAME_SIZE = 0.002  # relative difference within which two copies of a shape are one model
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +30,57 @@ class Pool:
     names: list[str]
     categories: list[str]  # of each model
     unit_from_file: np.ndarray  # (M, 4, 4)
-    proportions: np.ndarray  # (M, 3) each model's own extent, in its file's units
+    proportions: np.ndarray  # (M, 3) each model's own extent: in metres if `sized`
     trees: list[Tree]  # one per category; their leaves are the models that may be chosen
     embeddings: list[str]  # entries of the store that hold them, in the models' order
     shards: list[ModelArrays]
     device: Device
     models: Any  # as the device holds them
+    scale: str  # free, uniform or fixed, as `library.scale` was decided
+    sized: np.ndarray  # (M,) bool: it has a true size. One that has none is never fixed.
+    shapes: np.ndarray  # (M,) the same number for the copies of one model
+
+    def conform(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, 4, 4)
+        """The nearest poses that the library's scale allows, each standing where it stood."""
+        if self.scale == "free":
+            return poses
+        fitted = (self.freedom(models) @ sizes(poses)[..., None])[..., 0]
+        return resized(poses, np.where(self._fixed(models), self.proportions[models], fitted))
+
+    def freedom(self, models: np.ndarray) -> np.ndarray:  # (N, 3, 3)
+        """Projects a change of size onto those that a uniform or fixed scale allows."""
+        own = self.proportions[models]
+        along = own / np.linalg.norm(own, axis=1, keepdims=True) * ~self._fixed(models)
+        return along[:, :, None] * along[:, None]
+
+    def stepped(self, models: np.ndarray, poses: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """`poses.stepped`, less the part of each step that the library's scale forbids."""
+        if self.scale != "free":
+            steps = steps.copy()
+            steps[:, SIZE] = (self.freedom(models) @ steps[:, SIZE, None])[..., 0]
+        return self.conform(models, stepped(poses, steps))
+
+    def misfit(self, models: np.ndarray, boxes: np.ndarray) -> np.ndarray:  # (N, B)
+        """How far each model is from filling each of (B, 3) sizes, at the best scale allowed."""
+        logs = np.log(boxes) - np.log(self.proportions[models, None])
+        logs -= logs.mean(axis=2, keepdims=True) * ~self._fixed(models)[..., None]
+        return np.abs(logs).sum(axis=2)
+
+    def _fixed(self, models: np.ndarray) -> np.ndarray:  # (N, 1) bool
+        return self.sized[models, None] & (self.scale == "fixed")
+
+    def without(self, names: Collection[str]) -> "Pool":
+        """The same pool, from which these models are not chosen, nor more than one of any copies.
+
+        A cluster that loses its central model takes another of its members.
+        """
+        usable = np.flatnonzero([name not in names for name in self.names])
+        kept = np.zeros(len(self.names), dtype=bool)
+        kept[usable[first_of_each(self.shapes[usable])]] = True
+        trees = [pruned for tree in self.trees if (pruned := _pruned(tree, kept))]
+        if not trees:
+            raise InputError(f"All its models are gone from the library, such as {min(names)}.")
+        return replace(self, trees=trees)
 
     @property
     def allowed(self) -> np.ndarray:
@@ -72,7 +122,8 @@ class Library:
         self.folder = Path(manifest["folder"])
         self.device = device
         self._categories = manifest["categories"]
-        self._pools: dict[str | None, Pool] = {}
+        self._scale = manifest.get("scale", "free")
+        self._pools: dict[str | None, tuple[Pool, Pool]] = {}  # with and without copies
         self._lock = threading.Lock()
 
     @property
@@ -80,45 +131,91 @@ class Library:
         return list(self._categories)
 
     def entries(self, category: str | None) -> dict[str, Any]:
-        """What the manifest says of one category, or of all: it identifies their contents."""
+        """What the manifest says of one category, or of all: their contents and their scale.
+
+        A kind, such as "chair", stands for its categories, such as "office chairs" and "armchairs".
+        """
         names = self.categories if category is None else [category]
+        if category is not None and category not in self._categories:
+            names = of_kind(category, self._categories)
         return {name: self._categories[name] for name in names if self._categories[name]["models"]}
 
-    def pool(self, category: str | None, only: Collection[str] | None = None) -> Pool:
-        """One category, or all for None; `only` narrows it to the models with these names."""
+    def pool(
+        self, category: str | None, only: Collection[str] | None = None, gone: Collection[str] = ()
+    ) -> Pool:
+        """One category, or all for None, narrowed to the models named in `only` and not `gone`."""
         with self._lock:
             if category not in self._pools:
-                self._pools[category] = self._open(category)
-        pool = self._pools[category]
+                whole = self._open(category)
+                self._pools[category] = whole, whole.without(())
+        (whole, pool), gone = self._pools[category], set(gone)
         if only is None:
-            return pool
-        kept = [index for index, name in enumerate(pool.names) if name in only]
+            return whole.without(gone) if gone else pool
+        kept = [n for n, name in enumerate(pool.names) if name in only and name not in gone]
         if not kept:
             raise InputError(f"The scene's own pool has no model of the category {category!r}.")
         return replace(pool, trees=[_flat_tree(kept)])
+
+    def missing(self, names: Iterable[str]) -> list[str]:
+        """Those whose files have left the library since it was prepared."""
+        return [name for name in names if not exists(self.folder / name)]
 
     def _open(self, category: str | None) -> Pool:
         entries = self.entries(category)
         if not entries:
             raise InputError(f"Every model of the category {category!r} was rejected as broken.")
-        shards, trees, categories = [], [], []  # type: ignore[var-annotated]
+        shards, trees, categories, metres, unsized = [], [], [], [], set()  # type: ignore[var-annotated]
         for name, entry in entries.items():
             shards += [open_shard(store.entry("shards", shard)) for shard in entry["shards"]]
             tree = read_tree(store.entry("trees", entry["tree"]))
             shifted = np.where(tree.model == NONE, NONE, tree.model + len(categories))
             trees.append(replace(tree, model=shifted))
             categories += [name] * entry["models"]
+            scale = entry.get("scale", {})
+            metres += [scale.get("metres") or np.nan] * entry["models"]
+            unsized.update(scale.get("unsized", ()))
+        names = [name for shard in shards for name in shard.names]
+        sized = np.isfinite(metres) & np.array([name not in unsized for name in names])
+        extents = np.concatenate([shard.size for shard in shards])
+        extents *= np.where(sized, metres, 1.0)[:, None]
         return Pool(
-            [name for shard in shards for name in shard.names],
+            names,
             categories,
             np.concatenate([shard.unit_from_file for shard in shards]),
-            np.concatenate([shard.size for shard in shards]),
+            extents,
             trees,
             [name for entry in entries.values() for name in entry["embeddings"]],
             [shard.arrays for shard in shards],
             self.device,
             self.device.hold_models([shard.arrays for shard in shards]),
+            self._scale,
+            sized,
+            _shapes(np.concatenate([shard.shape for shard in shards]), extents, sized),
         )
+
+
+def _shapes(digests: np.ndarray, extents: np.ndarray, sized: np.ndarray) -> np.ndarray:
+    """Number the distinct models. Where sizes are true, one shape in two sizes is two models."""
+    size = np.where(sized, np.rint(np.log(extents.max(axis=1)) / SAME_SIZE), 0.5)
+    unknown = np.cumsum(digests == 0) * (digests == 0)
+    columns = np.unique(digests, return_inverse=True)[1], size, unknown
+    return np.unique(np.stack(columns, axis=1), axis=0, return_inverse=True)[1]
+
+
+def _pruned(tree: Tree, kept: np.ndarray) -> Tree | None:
+    """The tree of the models that are `kept`, if it has any."""
+    nodes = tree.leaves[kept[tree.model[tree.leaves]]]
+    if len(nodes) in (0, len(tree.leaves)):
+        return tree if len(nodes) else None
+    member = np.full_like(tree.model, NONE)
+    member[nodes] = tree.model[nodes]
+    while len(nodes := nodes[nodes > 0]):
+        member[tree.parent[nodes]] = member[nodes]
+        nodes = np.unique(tree.parent[nodes])
+    alive = member != NONE
+    parent = np.where(tree.parent == NONE, NONE, (np.cumsum(alive) - 1)[tree.parent])
+    model = np.where(kept[tree.model], tree.model, member)
+    return Tree(parent[alive].astype(np.int32), model[alive])
 
 
 def _flat_tree(models: Sequence[int]) -> Tree:

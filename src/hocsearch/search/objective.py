@@ -28,6 +28,9 @@ PART_PACKETS = 25  # about this many packets of points make one item of work
 class Objective(Protocol):
     """All that a search strategy needs in order to score candidates."""
 
+    @property
+    def pool(self) -> Pool: ...
+
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray: ...
 
 
@@ -43,7 +46,7 @@ class PointDistance:
 
     def __init__(self, pool: Pool, points: np.ndarray, in_order: bool = False) -> None:
         """Takes a multiple of PACKET points, `in_order` if neighbours already stand together."""
-        self._pool, self._count = pool, len(points)
+        self.pool, self._count = pool, len(points)
         packets = len(points) // PACKET
         self._parts = max(n for n in range(1, packets // PART_PACKETS + 2) if packets % n == 0)
         self._origin = points.mean(axis=0)
@@ -65,9 +68,9 @@ class PointDistance:
     def _mean(
         self, kernel: str, models: np.ndarray, poses: np.ndarray, limits: tuple, shape: tuple
     ) -> np.ndarray:
-        sums = self._pool.device.run(
+        sums = self.pool.device.run(
             kernel,
-            self._pool.models,
+            self.pool.models,
             models,
             relative(poses, self._origin),
             (self._points, *limits),
@@ -78,7 +81,7 @@ class PointDistance:
 
 class RenderAndCompare:
     def __init__(self, pool: Pool, views: Views, points: np.ndarray, weights: Weights) -> None:
-        self._pool, self._weights = pool, weights
+        self.pool, self._weights = pool, weights
         self._distance = PointDistance(pool, points)
         self._origin = points.mean(axis=0)
         self._pixel_from_local = views.pixel_from_scan @ affine(np.eye(3), self._origin)
@@ -129,9 +132,9 @@ class RenderAndCompare:
     def _run(
         self, kernel: str, models: np.ndarray, poses: np.ndarray, extra: tuple, values: int
     ) -> np.ndarray:
-        return self._pool.device.run(
+        return self.pool.device.run(
             kernel,
-            self._pool.models,
+            self.pool.models,
             models,
             relative(poses, self._origin),
             (self._views, *extra),

@@ -40,3 +40,9 @@ def stepped(poses: np.ndarray, steps: np.ndarray) -> np.ndarray:
 def yawed(poses: np.ndarray, radians: float) -> np.ndarray:
     """The same boxes, turned bodily about their own up."""
     return stepped(poses, np.tile(np.eye(9)[8] * radians, (len(poses), 1)))
+
+
+def resized(poses: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """The same poses at these (N, 3) sizes, with the middle of each one's base kept in place."""
+    linear = poses[:, :3, :3] * (size / sizes(poses))[:, None]
+    return affine(linear, poses[:, :3, 3] + (linear[:, :, 2] - poses[:, :3, 2]) / 2)

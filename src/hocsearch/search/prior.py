@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from hocsearch.geometry.boxes import Box
+from hocsearch.library.categories import UNCATEGORIZED, kind_of
 from hocsearch.objects.types import Target
 from hocsearch.search.library import Pool
 from hocsearch.search.poses import sizes
@@ -17,6 +18,7 @@ from hocsearch.search.poses import sizes
 UNIT_COST = 0.002  # loss for one standard deviation
 ROBUST = 4.0  # standard deviations beyond which the cost levels off (Cauchy's loss)
 PROPORTIONS = 0.25  # of the log of an axis's scale, against the other two
+TRUE_SIZE = 0.2  # of the log of a uniform scale, for a model that has a true size
 MOST_SQUASH, COLLAPSE = 2.5, 0.07  # of one axis against the middle one; of its log beyond that
 FLOOR, WALL = 0.015, 0.025  # metres
 GIVEN_BOX = 0.05  # of a given box's size, at each face
@@ -41,7 +43,8 @@ class Prior:
             bottom = min(
                 bottom, target.box.corners[:, 2].min() - 3 * GIVEN_BOX * target.box.size[2]
             )
-        reach = LEGS if target.category in STANDING else RESTING
+        name = target.label if target.category == UNCATEGORIZED else target.category
+        reach = LEGS if kind_of(name or "") in STANDING else RESTING
         stands = target.floor is not None and bottom < target.floor + reach
         self.floor = target.floor if stands else None  # what the object stands on
         self.box = _unpadded(target.box, points, self.floor) if target.box_is_given else None
@@ -67,6 +70,8 @@ class Prior:
         squash = np.median(stretch, axis=1) - stretch.min(axis=1) - np.log(MOST_SQUASH)
         parts = [np.maximum(squash, 0)[:, None] / COLLAPSE]
         parts.append((stretch - stretch.mean(axis=1, keepdims=True)) / PROPORTIONS)
+        if self._pool.scale == "uniform":
+            parts.append((stretch.mean(axis=1) * self._pool.sized[models])[:, None] / TRUE_SIZE)
         if self.floor is not None:
             parts.append((center[:, 2:] - linear[:, 2, 2:] / 2 - self.floor) / FLOOR)
         outward = (linear[:, :2, :2] / size[:, None, :2] @ SIDES.T).mT  # (N, sides, 2)

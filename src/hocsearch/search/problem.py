@@ -81,6 +81,7 @@ class Problem:
         return points[np.arange(count) * len(points) // count]
 
     def evaluate(self, models: np.ndarray, poses: np.ndarray) -> Fits:
-        """Spend exact evaluations."""
+        """Spend exact evaluations, at the nearest poses that the library's scale allows."""
+        poses = self.pool.conform(models, poses)
         self.evaluations += len(models)
         return Fits(models, poses, self.objective.losses(models, poses))

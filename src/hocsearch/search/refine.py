@@ -7,6 +7,7 @@ import numpy as np
 
 from hocsearch.search.fits import Fits, first_of_each, join
 from hocsearch.search.gauss_newton import GaussNewton
+from hocsearch.search.library import Pool
 from hocsearch.search.objective import Objective
 from hocsearch.search.polish import polish
 from hocsearch.search.prior import Prior
@@ -29,6 +30,10 @@ class _WithPrior(NamedTuple):
     objective: Objective
     prior: Prior
     weight: float
+
+    @property
+    def pool(self) -> Pool:
+        return self.objective.pool
 
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
         return self.objective.losses(models, poses) + self.prior.losses(models, poses, self.weight)
@@ -55,6 +60,7 @@ class Refiner:
     def finish(self, found: Fits, count: int) -> Fits:
         """The best of the candidates and up to `count - 1` runners-up, with exact losses."""
         start = found.best(CANDIDATES)
+        start = start._replace(poses=self._problem.pool.conform(start.models, start.poses))
         fits = self.align(start.models, start.poses)
         # A box that was already right can beat its alignment.
         kept = start._replace(losses=self.guided(COARSE).losses(start.models, start.poses))

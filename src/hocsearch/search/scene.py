@@ -25,6 +25,8 @@ from hocsearch.search.library import Library
 from hocsearch.search.problem import Problem
 from hocsearch.settings import RefineSettings, SearchSettings
 
+GONE = "Passed over {} models that were deleted after the library was prepared: {}"
+
 
 @dataclass
 class SceneSearch:
@@ -42,19 +44,21 @@ class SceneSearch:
         side_by_side = min(threads, max(len(scene.targets), 1))
         library = Library(self.manifest, open_device(device, threads // side_by_side))
         with ThreadPoolExecutor(max(side_by_side, library.device.callers)) as pool:
-            results = list(pool.map(lambda item: self._remembered(library, item), scene.targets))
+            results = list(pool.map(lambda item: self._present(library, item), scene.targets))
+        gone = sorted({name for _, _, names in results for name in names})
         alignments = SceneAlignments(
             self.scan.name,
-            [alignment for alignment, _ in results],
+            [alignment for alignment, _, _ in results],
             "virtual" if scene.virtual else "captured",
             scene.unmatched_labels,
-            scene.notes,
+            scene.notes + [GONE.format(len(gone), ", ".join(gone[:5]))] * bool(gone),
             library.device.name,
         )
-        return alignments, {item.id: seconds for item, seconds in results if item.status == "ok"}
+        return alignments, {item.id: spent for item, spent, _ in results if item.status == "ok"}
 
-    def align(self, library: Library, target: Target) -> Alignment:
-        pool, seen = library.pool(target.category, self.only), observe(self.scan.mesh, target)
+    def align(self, library: Library, target: Target, gone: Sequence[str] = ()) -> Alignment:
+        pool = library.pool(target.category, self.only, gone)
+        seen = observe(self.scan.mesh, target)
         if not seen.views.mask.any():
             raise InputError("No frame sees it: other surfaces hide it in every view.")
         embedding = np.array(self.embeddings[target.id]) if self.embeddings else None
@@ -75,13 +79,28 @@ class SceneSearch:
             **asdict(best),
         )
 
-    def _remembered(self, library: Library, target: Target | Alignment) -> tuple[Alignment, float]:
+    def _present(
+        self, library: Library, target: Target | Alignment
+    ) -> tuple[Alignment, float, list[str]]:
+        """Search again, without them, while it finds models that have been deleted since."""
         if isinstance(target, Alignment):
-            return target, 0.0
+            return target, 0.0, []
+        gone: list[str] = []
+        while True:
+            found, seconds = self._remembered(library, target, gone)
+            names = filter(None, [found.model, *(other.model for other in found.alternatives)])
+            if not library.missing(names):
+                return found, seconds, gone
+            gone = library.missing(library.pool(target.category).names)
 
+    def _remembered(
+        self, library: Library, target: Target, gone: list[str]
+    ) -> tuple[Alignment, float]:
         def compute(path: Path) -> None:
             start = time.perf_counter()
-            write_json(path, [asdict(self.align(library, target)), time.perf_counter() - start])
+            write_json(
+                path, [asdict(self.align(library, target, gone)), time.perf_counter() - start]
+            )
 
         key = store.key(
             self._key,
@@ -89,6 +108,7 @@ class SceneSearch:
             library.entries(target.category),
             self.embeddings.get(target.id),
             library.device.name,
+            gone,
         )
         try:
             record, seconds = read_json(store.fetch("objects", f"{key}.json", compute))

@@ -11,7 +11,7 @@ from hocsearch.kernels.packing import GRID, pack_bits
 from hocsearch.kernels.screening import FEATURES, ScreenArrays
 from hocsearch.objects.views import Views
 from hocsearch.search.library import Pool
-from hocsearch.search.poses import quarter_turned
+from hocsearch.search.poses import quarter_turned, sizes
 from hocsearch.search.space import carve
 from hocsearch.settings import Weights
 
@@ -19,6 +19,7 @@ UNIT_FROM_CELL = affine(np.eye(3) / GRID, 0.5 / GRID - 0.5)
 LEVELS = np.array([0.1, 0.3, 0.6])  # of the price of a cell that every view sees to be empty
 SLACK = 0.03  # metres before the object's surface at which a ray stops being empty
 MASK_POINTS = 768
+MISFIT = 2.0  # mean distances that a model is charged for the log of each side's misfit
 
 
 class Screen:
@@ -46,7 +47,12 @@ class Screen:
         device = self._pool.device
         seen = device.hold(ScreenArrays(np.array(cells, dtype=np.uint16), np.array(empty)))
         shape = (len(cells), FEATURES)
-        return device.run("screen_sums", self._pool.models, models, None, (seen,), shape)
+        features = device.run("screen_sums", self._pool.models, models, None, (seen,), shape)
+        if self._pool.scale != "free":  # The grids stretch every model to fill the box.
+            misfit = self._pool.misfit(models, sizes(quarter_turned(boxes)))
+            features = features.astype(float)
+            features[..., 0] += MISFIT * features[..., 0].mean() * misfit
+        return features
 
 
 def _mask_points(views: Views, share: np.ndarray) -> np.ndarray:

@@ -1,19 +1,15 @@
 """-> a manifest of shards."""
 
-import sys
 from pathlib import Path
 
 from hocsearch.files import write_json
 from hocsearch.library.prepare import prepare_library
+from hocsearch.library.scale import with_scale
 from hocsearch.pipeline.jobs import Job
 
 
-def run(job: Job, folder: Path, up: str, categories: list[str] | None) -> None:
-    manifest = prepare_library(folder, up, categories, job.threads)
+def run(
+    job: Job, folder: Path, up: str, scale: str, unit: str, categories: list[str] | None
+) -> None:
+    manifest = with_scale(prepare_library(folder, up, categories, job.threads), scale, unit)
     write_json(job.outputs[0], manifest)
-    if rejects := manifest["rejects"]:
-        print(
-            f"Left out {len(rejects)} models that cannot be used, such as {rejects[0]['model']}. "
-            f"All are listed with their reasons in {job.outputs[0].absolute()}",
-            file=sys.stderr,
-        )
