@@ -46,3 +46,14 @@ def room(generated):
     return SimpleNamespace(
         path=path, library=library, scan=objects[0][0], targets=targets, truth=truth
     )
+
+
+@pytest.fixture
+def one_process(monkeypatch):
+    """Prepare libraries without worker processes, which take longer to start than a few models."""
+
+    def in_place(function, tasks, workers):
+        yield from (function(*task) for task in tasks)
+
+    for module in ("pool", "build"):
+        monkeypatch.setattr(f"hocsearch.library.{module}.map_surviving", in_place)

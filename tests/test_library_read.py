@@ -1,11 +1,20 @@
+import base64
+import json
 import struct
+import zipfile
 
+import DracoPy
 import numpy as np
 import pytest
 import trimesh
+from fuzzing import FUZZ_ROUNDS, mutated
+from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import area_vectors
+from hocsearch.library import source
+from hocsearch.library.appearance import read_parts
 from hocsearch.library.read import read_mesh
 
 U_SHAPE = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]  # concave, area 7
@@ -117,3 +126,200 @@ BROKEN = {
 def test_broken_file_is_named(tmp_path, name):
     with pytest.raises(InputError, match=name):
         read(tmp_path, name, BROKEN[name])
+
+
+def ascii_stl():
+    return trimesh.Trimesh([(0, 0, 0), (7, 0, 0), (0, 2, 0)], [(0, 1, 2)]).export(None, "stl_ascii")
+
+
+@pytest.mark.parametrize("style", ["plain", "tabs", "indented", "bom", "crlf", "no last newline"])
+def test_text_ply_and_stl_in_any_style(tmp_path, style):
+    for name, text in (("a.ply", AREA_SEVEN["mixed text.ply"]), ("a.stl", ascii_stl())):
+        assert area(read(tmp_path, name, STYLES[style](text))) == pytest.approx(7)
+
+
+def test_a_concave_polygon_keeps_its_winding(tmp_path):
+    for order, up in (("1 2 3 4 5 6 7 8", 7), ("8 7 6 5 4 3 2 1", -7)):
+        mesh = read(tmp_path, "u.obj", OBJ.replace("1 2 3 4 5 6 7 8", order))
+        assert area_vectors(mesh)[:, 2].sum() == pytest.approx(up)
+
+
+SQUARE = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)], "<f4")
+SQUARE_FACES = np.array([(0, 1, 2), (0, 2, 3)], "<u2")
+
+
+def gltf(views, accessors, primitive, **more):
+    """A document whose one buffer is embedded. `views` are bytes, or bytes and a stride."""
+    views = [view if isinstance(view, tuple) else (view, None) for view in views]
+    starts = np.cumsum([0] + [len(data) for data, _ in views]).tolist()
+    data = base64.b64encode(b"".join(data for data, _ in views)).decode()
+    return {
+        "asset": {"version": "2.0"},
+        "buffers": [{"uri": f"data:;base64,{data}", "byteLength": starts[-1]}],
+        "bufferViews": [
+            {"buffer": 0, "byteOffset": start, "byteLength": len(data)}
+            | ({"byteStride": stride} if stride else {})
+            for (data, stride), start in zip(views, starts, strict=False)
+        ],
+        "accessors": accessors,
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}} | primitive]}],
+        "nodes": [{"mesh": 0}],
+        "scenes": [{"nodes": [0]}],
+    } | more
+
+
+POSITIONS = {"componentType": 5126, "type": "VEC3", "count": 4}
+INDICES = {"componentType": 5123, "type": "SCALAR", "count": 6}
+PLAIN_SQUARE = gltf(
+    [SQUARE.tobytes(), SQUARE_FACES.tobytes()],
+    [POSITIONS | {"bufferView": 0}, INDICES | {"bufferView": 1}],
+    {"indices": 1},
+)
+DRACO = "KHR_draco_mesh_compression"
+SQUARES = {
+    "plain": PLAIN_SQUARE,
+    "fan": gltf([SQUARE.tobytes()], [POSITIONS | {"bufferView": 0}], {"mode": 6}),
+    "strip": gltf([SQUARE[[0, 1, 3, 2]].tobytes()], [POSITIONS | {"bufferView": 0}], {"mode": 5}),
+    "quantised": gltf(
+        [(np.pad(SQUARE * 32767, ((0, 0), (0, 1))).astype("<i2").tobytes(), 8)],
+        [POSITIONS | {"bufferView": 0, "componentType": 5122, "normalized": True}],
+        {"mode": 6},
+        extensionsRequired=["KHR_mesh_quantization", "KHR_materials_unlit"],
+    ),
+    "sparse": gltf(
+        [bytes([1, 2, 3, 0]), SQUARE[1:].tobytes()],
+        [
+            POSITIONS
+            | {
+                "sparse": {
+                    "count": 3,
+                    "indices": {"bufferView": 0, "componentType": 5121},
+                    "values": {"bufferView": 1},
+                }
+            }
+        ],
+        {"mode": 6},
+    ),
+    "draco": gltf(
+        [DracoPy.encode(SQUARE, SQUARE_FACES.astype(np.uint32), quantization_bits=20)],
+        [POSITIONS, INDICES],
+        {"indices": 1, "extensions": {DRACO: {"bufferView": 0, "attributes": {"POSITION": 0}}}},
+        extensionsRequired=[DRACO],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SQUARES)
+def test_gltf_encodings_give_the_same_square(tmp_path, name):
+    mesh = read(tmp_path, "a.gltf", "\ufeff" + json.dumps(SQUARES[name]))
+    np.testing.assert_allclose(area_vectors(mesh), [[0, 0, 0.5]] * 2, atol=1e-5)
+    assert sorted(mesh.vertices.round(5).tolist()) == sorted(SQUARE.tolist())
+
+
+def test_nested_gltf_nodes_against_scipy(tmp_path):
+    turn, shear = Rotation.random(rng=1), np.array([[1, 2, 0, 3], [0, 1, 0, 4], [0, 0, 2, 5.0]])
+    nodes = [
+        {"children": [1], "matrix": np.vstack([shear, [0, 0, 0, 1]]).T.ravel().tolist()},
+        {"children": [2], "rotation": turn.as_quat().tolist(), "scale": [1, 2, 3]},
+        {"mesh": 0, "translation": [7, 8, 9]},
+        {"mesh": 0, "name": "in no scene"},
+    ]
+    mesh = read(tmp_path, "a.gltf", json.dumps(PLAIN_SQUARE | {"nodes": nodes}))
+    expected = turn.apply((SQUARE + [7, 8, 9]) * [1, 2, 3]) @ shear[:, :3].T + shear[:, 3]
+    np.testing.assert_allclose(mesh.vertices, expected)
+
+
+REFUSED = {
+    "extension EXT_meshopt_compression": {"extensionsRequired": ["EXT_meshopt_compression"]},
+    "extension EXT_mesh_gpu_instancing": {"extensionsUsed": ["EXT_mesh_gpu_instancing"]},
+    "do not form a tree": {"nodes": [{"mesh": 0, "children": [0]}]},
+    r"absent\.bin": {"buffers": [{"uri": "absent.bin"}]},
+    "not a relative path": {"buffers": [{"uri": "/square.bin"}]},
+    "has no data": {"accessors": [POSITIONS, INDICES]},
+    "limit of 20,000,000 faces": {"accessors": [POSITIONS, INDICES | {"count": 10**9}]},
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_gltf_is_refused_with_its_cause(tmp_path, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, "a.gltf", json.dumps(PLAIN_SQUARE | REFUSED[cause]))
+
+
+def test_limits_are_judged_from_the_header(tmp_path, monkeypatch):
+    for name, text in (("a.off", "OFF 3 30000000 0"), ("a.ply", PLY_HEADER.format("ascii", 10**8))):
+        with pytest.raises(InputError, match="limit of 20,000,000 faces"):
+            read(tmp_path, name, text)
+    with zipfile.ZipFile(tmp_path / "b.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("large.obj", OBJ + " " * 10**5)
+    monkeypatch.setattr(source, "MOST_BYTES", 10**5)
+    with pytest.raises(InputError, match=r"large\.obj: it is larger than the limit"):
+        read_mesh(tmp_path / "b/large.obj")
+
+
+FUZZED = {
+    "a.obj": OBJ.encode(),
+    "a.off": OFF.encode(),
+    "a.ply": AREA_SEVEN["mixed text.ply"].encode(),
+    "b.ply": AREA_SEVEN["mixed binary.ply"],
+    "a.stl": ascii_stl().encode(),
+    "b.stl": trimesh.creation.box().export(file_type="stl"),
+    "a.gltf": json.dumps(SQUARES["sparse"]).encode(),
+    "a.glb": trimesh.creation.box().export(file_type="glb"),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FUZZED)
+def test_a_damaged_file_gives_a_sound_mesh_or_a_message(tmp_path, name):
+    rng, refusals = np.random.default_rng(0), 0
+    for _ in range(FUZZ_ROUNDS):
+        (tmp_path / name).write_bytes(mutated(FUZZED[name], rng))
+        try:
+            meshes = [read_mesh(tmp_path / name), *(p.mesh for p in read_parts(tmp_path, name))]
+        except InputError as error:
+            refusals += name in str(error)
+        else:
+            assert all(np.isfinite(mesh.vertices[mesh.faces]).all() for mesh in meshes)
+    assert refusals > FUZZ_ROUNDS / 10
+
+
+def painted_square(folder, texture_link, material_link="paint.mtl"):
+    """Half red and half textured, in folder/library/chair. The picture's top row is white."""
+    home = folder / "library/chair"
+    home.mkdir(parents=True)
+    corners = "".join(f"v {x} {y} {z}\nvt {x} {y}\n" for x, y, z in SQUARE)
+    faces = "usemtl red\nf 1 2 3\nusemtl wood\nf 1/1 3/3 4/4\n"
+    (home / "a.obj").write_text(f"mtllib {material_link}\n{corners}{faces}")
+    paint = f"newmtl red\nKd 1 0 0\nd 0.5\nnewmtl wood\nKd 0 1 0\nmap_Kd -s 1 1 1 {texture_link}\n"
+    for place in (home, folder):
+        (place / "paint.mtl").write_text(paint)
+        Image.fromarray(np.array([[255], [0]], np.uint8)).save(place / "my wood.png")
+    (home / "link.png").symlink_to(folder / "my wood.png")
+    return read_parts(folder / "library", "chair/a.obj")
+
+
+@pytest.mark.parametrize("link", ["my wood.png", r"..\chair\my wood.png", r"C:\me\my wood.png"])
+def test_obj_parts(tmp_path, link):
+    red, wood = painted_square(tmp_path, link)
+    assert (red.color.tolist(), red.texture, area(red.mesh)) == ([1, 0, 0, 0.5], None, 0.5)
+    assert wood.texture.getpixel((0, 0)) == (255, 255, 255)
+    np.testing.assert_array_equal(wood.uv, wood.mesh.vertices[:, :2])
+
+
+def test_files_outside_the_library_are_not_read(tmp_path):
+    for number, link in enumerate(["link.png", "absent.png", "a.obj"]):
+        _, wood = painted_square(tmp_path / str(number), link)
+        assert (wood.texture, wood.color.tolist()) == (None, [0, 1, 0, 1])
+    (tmp_path / "other.mtl").write_text("newmtl red\nKd 1 0 0\n")
+    (only,) = painted_square(tmp_path, "", "../../other.mtl")
+    assert only.color[0] == only.color[1]
+
+
+def test_glb_parts_of_another_writer(tmp_path):
+    picture = Image.new("RGB", (2, 3), "blue")
+    visual = trimesh.visual.TextureVisuals(SQUARE[:, :2] / 2, image=picture)
+    trimesh.Trimesh(SQUARE, SQUARE_FACES, visual=visual).export(tmp_path / "a.glb")
+    (part,) = read_parts(tmp_path, "a.glb")
+    assert part.texture.tobytes() == picture.tobytes()
+    np.testing.assert_allclose(part.uv, part.mesh.vertices[:, :2] / 2)

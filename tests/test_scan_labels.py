@@ -59,3 +59,24 @@ def test_every_validation_synset_is_reached_by_a_scannet_label(real_data):
     categories = {SYNSETS[model[:8]] for scene in scenes for model in used[scene]}
     assert len(categories) == 27
     assert categories <= {category_of(name, SHAPENET, SHIPPED) for name in [*SCANNET200, "faucet"]}
+
+
+@pytest.mark.parametrize(
+    ("label", "folders", "found"),
+    [
+        ("Chair", ["chairs", "office chairs"], "chairs"),
+        ("sofa", ["couches", "tables"], "couches"),
+        ("shelf", ["book shelves"], "book shelves"),
+        ("trash can", ["dustbins"], "dustbins"),
+        ("boxes", ["box"], "box"),
+        ("chair", ["dining chairs", "armchairs"], "chair"),
+        ("gaming chair", ["chair"], "chair"),
+        ("toilet seat", ["chair", "toilet"], None),
+        ("table", ["table lamps"], None),
+        ("gizmo", ["uncategorized"], "uncategorized"),
+        ("wall", ["uncategorized"], None),
+        ("gizmo", ["chair", "uncategorized"], None),
+    ],
+)
+def test_plurals_synonyms_and_sorts(label, folders, found):
+    assert category_of(label, folders, SHIPPED) == found

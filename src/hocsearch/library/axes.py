@@ -30,6 +30,7 @@ OVERRULE = 8.0  # with which a category stands against a library that otherwise 
 FEW = 4  # models; against a standard or a whole library, more than these add no weight
 SURE, SURER = 0.8, {"glTF": 0.98, "ShapeNet": 1}  # probability from which a shape is a vote
 MINORITY = 0.15  # of the votes, from which models are mixed
+DISSENT = 0.4  # of the votes, beyond which no axis is common to all
 MOST_UNSURE = 1 / 3  # of mixed models that may be left out before the run stops
 SAMPLE, LEAST_SAMPLE = 32, 6  # models looked at, in all and in each category
 UNSURE = (
@@ -79,9 +80,7 @@ def decide(source: str, group: list[CatalogEntry], survey: Survey) -> tuple[dict
         basis = "as the shapes show"
         axes = [_separate_axes(rows) for rows in evidence]
     else:
-        most = FEW if source in STATED else len(group)
-        shapes = np.sum([_pooled(rows, most) for rows in evidence], axis=0)
-        common, basis = _common_axis(subject, source, group[0].usual_up, shapes)
+        common, basis = _common_axis(subject, source, group[0].usual_up, evidence)
         lead = OVERRULE if len(parts) > 1 and common in ("y", "z") else np.inf
         axes = [[_y_or_z(_pooled(rows, FEW), lead) or common] for rows in evidence]
     chosen = {
@@ -103,11 +102,18 @@ def decide(source: str, group: list[CatalogEntry], survey: Survey) -> tuple[dict
     return chosen, f"Of {subject}, read {shares}, as their shapes show.{unsure}"
 
 
-def _common_axis(subject: str, source: str, usual: str, shapes: np.ndarray) -> tuple[str, str]:
+def _common_axis(
+    subject: str, source: str, usual: str, evidence: list[np.ndarray]
+) -> tuple[str, str]:
+    most = FEW if source in STATED else SAMPLE
+    shapes = np.sum([_pooled(rows, most) for rows in evidence], axis=0)
     other, rare = STATED.get(source, CUSTOM)
     scores = shapes - [0 if axis == usual else other if axis in "yz" else rare for axis in AXES]
     best, second = np.argsort(-scores, kind="stable")[:2]
-    if scores[best] - scores[second] < (KEEP if AXES[best] == usual else CHANGE):
+    votes = _votes(source, evidence)
+    if contradicted := votes.sum() - votes[best] > DISSENT * votes.sum():
+        second = np.argmax(np.where(np.arange(len(AXES)) == best, -1, votes))
+    if contradicted or scores[best] - scores[second] < (KEEP if AXES[best] == usual else CHANGE):
         raise InputError(
             f"Cannot tell which way is up in {subject} of the library: it may be "
             f"{AXES[best].upper()} or {AXES[second].upper()}. Set library.up to x, y, z, -x, -y "
@@ -137,8 +143,12 @@ def _pooled(evidence: np.ndarray, most: int) -> np.ndarray:  # (N, 6) -> (6,)
     return evidence.mean(axis=0) * np.sqrt(min(len(evidence), most))
 
 
+def _votes(source: str, evidence: list[np.ndarray]) -> np.ndarray:  # (6,)
+    return (np.exp(np.concatenate(evidence)) > SURER.get(source, SURE)).sum(axis=0)
+
+
 def _are_mixed(source: str, evidence: list[np.ndarray]) -> bool:
-    votes = (np.exp(np.concatenate(evidence)[:, [Y, Z]]) > SURER.get(source, SURE)).sum(axis=0)
+    votes = _votes(source, evidence)[[Y, Z]]
     return bool(votes.min() > MINORITY * votes.sum())
 
 

@@ -3,13 +3,24 @@
 from functools import partial
 
 from hocsearch.search import adam, baselines, guided, hoc
-from hocsearch.search.fits import Fits, join
+from hocsearch.search.fits import Fits, first_of_each, join
 from hocsearch.search.problem import Problem
 from hocsearch.search.refine import Refiner
 
 
 def fit(problem: Problem) -> Fits:
     """The winner, then its runners-up."""
+    fits = _search(problem)
+    if problem.pool.scale != "uniform":
+        return fits
+    # Scaled to fit, the sizes of one product all look the same.
+    models = problem.pool.nearest_sizes(fits.models, fits.poses)
+    models, poses, _ = fits._replace(models=models).take(first_of_each(models))
+    poses = problem.pool.conform(models, poses)
+    return Fits(models, poses, problem.objective.losses(models, poses))
+
+
+def _search(problem: Problem) -> Fits:
     refiner, count = Refiner(problem), problem.search.alternatives + 1
     match problem.search.strategy:
         case "guided" if problem.refine.method == "gauss_newton":

@@ -38,7 +38,7 @@ class Pool:
     models: Any  # as the device holds them
     scale: str  # free, uniform or fixed, as `library.scale` was decided
     sized: np.ndarray  # (M,) bool: it has a true size. One that has none is never fixed.
-    shapes: np.ndarray  # (M,) the same number for the copies of one model
+    shapes: np.ndarray  # (M,) the same number for copies of one shape, whatever their size
 
     def conform(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, 4, 4)
         """The nearest poses that the library's scale allows, each standing where it stood."""
@@ -66,6 +66,14 @@ class Pool:
         logs -= logs.mean(axis=2, keepdims=True) * ~self._fixed(models)[..., None]
         return np.abs(logs).sum(axis=2)
 
+    def nearest_sizes(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N,) models
+        """Of each model's copies in other true sizes, the one that its pose scales the least."""
+        others = self.allowed
+        scales = sizes(poses).max(axis=1)[:, None] / self.proportions[others].max(axis=1)
+        copies = (self.shapes[models, None] == self.shapes[others]) & self.sized[others]
+        nearest = np.where(copies, np.abs(np.log(scales)), np.inf).argmin(axis=1)
+        return np.where(copies.any(axis=1), others[nearest], models)
+
     def _fixed(self, models: np.ndarray) -> np.ndarray:  # (N, 1) bool
         return self.sized[models, None] & (self.scale == "fixed")
 
@@ -76,7 +84,9 @@ class Pool:
         """
         usable = np.flatnonzero([name not in names for name in self.names])
         kept = np.zeros(len(self.names), dtype=bool)
-        kept[usable[first_of_each(self.shapes[usable])]] = True
+        # Where sizes are true, one shape in two sizes is two models.
+        size = np.where(self.sized, np.rint(np.log(self.proportions.max(axis=1)) / SAME_SIZE), 0.5)
+        kept[usable[first_of_each((self.shapes + 1j * size)[usable])]] = True
         trees = [pruned for tree in self.trees if (pruned := _pruned(tree, kept))]
         if not trees:
             raise InputError(f"All its models are gone from the library, such as {min(names)}.")
@@ -190,16 +200,15 @@ class Library:
             self.device.hold_models([shard.arrays for shard in shards]),
             self._scale,
             sized,
-            _shapes(np.concatenate([shard.shape for shard in shards]), extents, sized),
+            _numbered(np.concatenate([shard.shape for shard in shards])),
         )
 
 
-def _shapes(digests: np.ndarray, extents: np.ndarray, sized: np.ndarray) -> np.ndarray:
-    """Number the distinct models. Where sizes are true, one shape in two sizes is two models."""
-    size = np.where(sized, np.rint(np.log(extents.max(axis=1)) / SAME_SIZE), 0.5)
-    unknown = np.cumsum(digests == 0) * (digests == 0)
-    columns = np.unique(digests, return_inverse=True)[1], size, unknown
-    return np.unique(np.stack(columns, axis=1), axis=0, return_inverse=True)[1]
+def _numbered(digests: np.ndarray) -> np.ndarray:
+    """Small numbers for the shapes' digests. Each unknown shape gets a negative one of its own."""
+    return np.where(
+        digests, np.unique(digests, return_inverse=True)[1], -1 - np.arange(len(digests))
+    )
 
 
 def _pruned(tree: Tree, kept: np.ndarray) -> Tree | None:

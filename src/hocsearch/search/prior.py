@@ -18,7 +18,7 @@ from hocsearch.search.poses import sizes
 UNIT_COST = 0.002  # loss for one standard deviation
 ROBUST = 4.0  # standard deviations beyond which the cost levels off (Cauchy's loss)
 PROPORTIONS = 0.25  # of the log of an axis's scale, against the other two
-TRUE_SIZE = 0.2  # of the log of a uniform scale, for a model that has a true size
+TRUE_SIZE = 0.1  # of the log of a uniform scale, for a model that has a true size
 MOST_SQUASH, COLLAPSE = 2.5, 0.07  # of one axis against the middle one; of its log beyond that
 FLOOR, WALL = 0.015, 0.025  # metres
 GIVEN_BOX = 0.05  # of a given box's size, at each face
