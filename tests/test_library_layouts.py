@@ -270,7 +270,8 @@ def test_auto_stretches_other_libraries(tmp_path, units, suffix, why):
 
 def test_a_fixed_scale_needs_a_known_unit(tmp_path):
     assert scaled(tmp_path / "a", [0.001], "fixed")[1]["metres"] == 0.001
+    open_unit = make_piece(SEED, "chair", 0).size.max() / 58  # 58 cm or 58 inches
     with pytest.raises(InputError, match=r"library\.unit"):
-        scaled(tmp_path / "b", [0.015], "fixed")
-    assert scaled(tmp_path / "b", [0.015], "fixed", "in")[1]["metres"] == 0.0254
-    assert scaled(tmp_path / "b", [0.015], "uniform")[1]["metres"] is None
+        scaled(tmp_path / "b", [open_unit], "fixed")
+    assert scaled(tmp_path / "b", [open_unit], "fixed", "in")[1]["metres"] == 0.0254
+    assert scaled(tmp_path / "b", [open_unit], "uniform")[1]["metres"] is None

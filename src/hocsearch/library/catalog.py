@@ -141,10 +141,10 @@ def _check_level(folder: Path, paths: list[str]) -> None:
             or any(names[1:] == ("train",) for names in folders)
             or (tops - SPLITS <= {top} and any(map(_is_familiar, inner)))
         ):
-            path = folder / (top if (folder / top).exists() else f"{top}.zip")
+            inner_library = folder / (top if (folder / top).exists() else f"{top}.zip")
             raise InputError(
-                f"{path} holds categories, but would be read as a single one. "
-                f"Give {path} as the library."
+                f"{inner_library} holds categories, but would be read as a single one. "
+                f"Give {inner_library} as the library."
             )
     if tops and (tops <= SPLITS or is_synset(folder.resolve().name.removesuffix(".zip"))):
         raise InputError(

@@ -44,8 +44,8 @@ def stored_heading(mesh: Mesh, rng: np.random.Generator) -> float:
         grid = density(samples @ yaw_rotation(heading))
         return along(heading).sum() + max(mirror_overlap(grid, 0), mirror_overlap(grid, 1))
 
-    best = _wrapped(max(sides, spread, key=score))
-    return float(best) if score(best) > score(0.0) + CLEARLY else 0.0
+    best = float(_wrapped(max(sides, spread, key=score)))
+    return best if score(best) > score(0.0) + CLEARLY else 0.0
 
 
 def density(points: np.ndarray) -> np.ndarray:  # (CELLS, CELLS, CELLS), summing to 1

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,8 @@ def read_elements(data: bytes) -> tuple[dict[str, np.ndarray | Lists], Lists | N
         raise ValueError("it has no PLY header")
     layout, elements = _header(header[1].decode(errors="replace"))
     check_face_count(elements.get("face", (0, []))[0])
-    body, offset, found = data[header.end() :], 0, {}
+    body, offset = data[header.end() :], 0
+    found: dict[str, dict[str, Any]] = {}
     if layout == "ascii":
         body = np.fromstring(body.strip(), sep=" ").tobytes()
     for name, (count, properties) in elements.items():
@@ -62,7 +63,8 @@ def read_ply(data: bytes) -> tuple[Polygons, np.ndarray | None]:
 
 
 def _header(text: str) -> tuple[str, dict[str, tuple[int, list[Property]]]]:
-    layout, elements = "", {}
+    layout = ""
+    elements: dict[str, tuple[int, list[Property]]] = {}
     properties: list[Property] = []
 
     def code(kind: str) -> str:  # Text becomes an array of doubles before it is read.

@@ -89,10 +89,10 @@ def with_scale(manifest: dict[str, Any], scale: str, unit: str) -> dict[str, Any
     if normalised and scale == "fixed":
         notes.append("The models seem to be normalised to one size, which is then no true size.")
     if unsized.any():
-        row = int(unsized.argmax())
+        first = unsized.argmax()
         notes.append(
-            f"{unsized.sum():,} models have an implausible size, such as {names[row]} at "
-            f"{lengths[row, 0] * metres:.3g} m. They keep their proportions, and are scaled to fit."
+            f"{unsized.sum():,} models have an implausible size, such as {names[first]} at "
+            f"{lengths[first, 0] * metres:.3g} m. They keep their proportions and are scaled to fit."
         )
     shared = {"mode": scale, "metres": metres if known else None}
     listing = {

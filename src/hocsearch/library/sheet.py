@@ -64,7 +64,7 @@ def _sample(categories: dict[str, Any]) -> list[Tile]:
         shard = open_shard(store.entry("shards", categories[name]["shards"][0]))
         count = min(share, len(shard.names))
         rows = np.arange(count) * len(shard.names) // count
-        tiles += [Tile(name, categories[name], shard, row) for row in rows]
+        tiles += [Tile(name, categories[name], shard, row) for row in rows.tolist()]
     return tiles
 
 

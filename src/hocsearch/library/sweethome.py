@@ -25,7 +25,7 @@ def read_pieces(archive: Path) -> dict[str, Piece]:
     for key, number, value in ENTRY.findall(text):
         plain = ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), value)
         records.setdefault(number, {})[key] = plain
-    pieces = {}
+    pieces: dict[str, Piece] = {}
     for number, record in records.items():
         rotation = tuple(map(float, record.get("modelRotation", UNTURNED).split()))
         size = tuple(float(record.get(side, 0)) / 100 for side in ("width", "depth", "height"))
