@@ -10,12 +10,15 @@ ANCHORS = 6  # frames spread over the capture, each compared with a partner and 
 PARTNER_TURN = np.radians(12)  # Frames that barely differ agree however their poses are read.
 FRAME_POINTS = 250
 TOLERANCE = 0.03  # of the depth
+HIDDEN = 0.15  # of the depth; a point farther behind a surface is hidden by it
+NOISE = 0.002  # of the depth; no misfit counts as smaller
 LEAST_EVIDENCE = 60  # points
 
 
 class Agreement(NamedTuple):
     confirmed: int  # points that a frame shows where they should be
     refuted: int  # points that a frame looks straight through
+    misfit: float  # median relative difference in depth, among the points that are not hidden
 
     @property
     def share(self) -> float:
@@ -62,7 +65,12 @@ class Witnesses:
         x, y = pixel[inside].astype(int).T
         measured = self._depths[frame[inside], y, x] * factor
         error = seen[inside, 2][measured > 0] / measured[measured > 0] - 1
-        return Agreement(int(np.sum(np.abs(error) <= TOLERANCE)), int(np.sum(error < -TOLERANCE)))
+        near = np.abs(error[error < HIDDEN])
+        return Agreement(
+            int(np.sum(near <= TOLERANCE)),
+            int(np.sum(error < -TOLERANCE)),
+            max(float(np.median(near)), NOISE) if len(near) else np.inf,
+        )
 
 
 def _choose(frames: Frames) -> list[int]:

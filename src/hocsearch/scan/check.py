@@ -1,5 +1,6 @@
 """Do depth, intrinsics, poses and mesh agree? If not, is there one reading in which they do?"""
 
+from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple
 
@@ -15,10 +16,11 @@ from hocsearch.settings import ScanSettings
 
 DEPTH_SCALES = (1000.0, 5000.0, 1.0, 4000.0, 10000.0, 6553.5, 256.0, 100.0)  # in use, to the metre
 PLAUSIBLE_DEPTH = (0.25, 8.0)  # metres, the median over some frames
-CERTAIN = 0.9  # agreement at which no other reading is tried
-ENOUGH = 0.65  # agreement below which a reading is wrong
-CLEAR = 2.0  # A reading is beyond doubt if every other disagrees this many times as much.
-FREE_UNITS = np.geomspace(0.02, 50, 160)  # metres; tried for poses only to explain a failure
+ENOUGH = 0.6  # share of confirmed points below which a reading is wrong
+CLEAR = 1.5  # One reading beats another whose misfit is this many times as large.
+RESCALINGS = (0.2, 0.4, 0.6, 0.75, 0.87, 1.15, 1.33, 1.7, 2.5, 4.5)  # of poses that seem right
+ANY_SCALE = np.geomspace(0.03, 30, 61)  # of poses, tried only to explain a failure
+FINE_SCALE = np.geomspace(0.9, 1.1, 21)
 
 
 class Checked(NamedTuple):
@@ -99,17 +101,20 @@ class _Trial:
     def decide(self, mesh: np.ndarray | None) -> Corrections:
         stated, first = self._stated, self.agreement(self._stated, mesh)
         plausible = stated in self._readings
-        if plausible and first.share >= CERTAIN:
+        if plausible and first.share >= ENOUGH and not self._beaten(stated, mesh):
             return stated
-        shares = self._shares(self._readings, mesh)
-        (best, share), (_, second), *_ = [*shares.items(), (stated, 0.0), (stated, 0.0)]
-        if plausible and first.share >= ENOUGH and 1 - first.share < CLEAR * (1 - share):
+        ranked = self._ranked(self._readings, mesh)
+        if not ranked and plausible and mesh is None and not first.tells:
             return stated
-        if share >= ENOUGH and (best == stated or 1 - second >= CLEAR * (1 - share)):
-            return best
-        if plausible and mesh is None and not first.tells and share < ENOUGH:
-            return stated
-        raise InputError(self._diagnosis(first, best if share >= ENOUGH else None, mesh))
+        best = next(iter(ranked), None)
+        if best is None or self._beaten(best, mesh):
+            raise InputError(self._diagnosis(mesh))
+        if sum(misfit < CLEAR * ranked[best] for misfit in ranked.values()) > 1:
+            raise InputError(
+                f"{self._complaint(mesh)} They fit best with {self.changes(best)}, but not beyond "
+                "doubt. Set that if it is right."
+            )
+        return best
 
     def changes(self, reading: Corrections) -> str:
         """The settings that would ask for this reading."""
@@ -120,53 +125,64 @@ class _Trial:
             f"scan.poses={poses}",
             f"scan.camera_axes={axes}",
             f"scan.depth_scale={self._footage.depth_scale / reading.depth_factor:g}",
-            f"poses in scan.units={unit_name(reading.pose_unit)}",
+            f"scan.units={unit_name(reading.pose_unit)} for the poses",
         )
         return " and ".join(word for n, word in enumerate(words) if reading[n] != stated[n])
 
-    def _shares(
+    def _beaten(self, reading: Corrections, mesh: np.ndarray | None) -> bool:
+        """Over a flat floor, or with little motion, much agrees under a wrong reading too."""
+        rivals = self._conventions(reading) + _rescaled([reading], RESCALINGS if mesh is None else ())
+        least = min(self._ranked(rivals, mesh).values(), default=np.inf)
+        return CLEAR * least <= self.agreement(reading, mesh).misfit
+
+    def _conventions(self, reading: Corrections) -> list[Corrections]:
+        return [other for other in self._readings if other[2:] == reading[2:]]
+
+    def _ranked(
         self, readings: list[Corrections], mesh: np.ndarray | None
     ) -> dict[Corrections, float]:
-        """Best first. Without a mesh, scaling poses and depth alike is no other reading."""
+        """The misfit of each that agrees enough, least first."""
         distinct: dict[object, Corrections] = {}
-        for reading in readings:
+        for reading in readings:  # Without a mesh, scaling poses and depth alike changes nothing.
             ratio = f"{reading.depth_factor / reading.pose_unit:.4g}"
             distinct.setdefault((*reading[:2], ratio) if mesh is None else reading, reading)
-        shares = {reading: self.agreement(reading, mesh).share for reading in distinct.values()}
-        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+        found = {reading: self.agreement(reading, mesh) for reading in distinct.values()}
+        good = [reading for reading in found if found[reading].share >= ENOUGH]
+        return {r: found[r].misfit for r in sorted(good, key=lambda r: found[r].misfit)}
 
-    def _diagnosis(
-        self, first: Agreement, likely: Corrections | None, mesh: np.ndarray | None
-    ) -> str:
-        source, stated = self._footage.source, self._stated
-        opening = (
-            f"The depth maps in {source} do not agree with "
-            f"{'each other' if mesh is None else 'the mesh'} ({first.share:.0%} of points match)."
-        )
-        if likely:
-            return f"{opening} The likely cure, though not the only one: {self.changes(likely)}."
-        if stated not in self._readings:
+    def _complaint(self, mesh: np.ndarray | None) -> str:
+        other = "each other" if mesh is None else "the mesh"
+        return f"The depth maps in {self._footage.source} do not agree with {other}."
+
+    def _diagnosis(self, mesh: np.ndarray | None) -> str:
+        if self._stated not in self._readings:
             return (
-                f"The depth maps in {source} would put the scene "
+                f"The depth maps in {self._footage.source} would put the scene "
                 f"{self._witnesses.typical_depth:.3g} m from the camera. Set scan.depth_scale to "
                 "the number of depth values in a metre."
             )
-        if mesh is not None and max(self._shares(self._readings, None).values()) >= ENOUGH:
+        conventions = self._conventions(self._stated)
+        if mesh is not None and self._ranked(conventions, None):
             return (
-                f"{opening} They agree with each other, so the mesh was moved, scaled or made from "
-                "another capture. Set scan.units if it was scaled, or scan.source to mesh or to "
-                "frames to use one of them."
+                f"{self._complaint(mesh)} They agree with each other, so the mesh was moved, "
+                "scaled or made from another capture. Set scan.units if it was scaled, or "
+                "scan.source to mesh or to frames to use only one of them."
             )
-        conventions = [r for r in self._readings if r[2:] == stated[2:]]
-        scaled = [r._replace(pose_unit=float(f"{u:.3g}")) for r in conventions for u in FREE_UNITS]
-        best, share = next(iter(self._shares(scaled, None).items()))
-        if share >= ENOUGH:
+        if rough := list(self._ranked(_rescaled(conventions, ANY_SCALE), None)):
+            best = next(iter(self._ranked(_rescaled(rough[:1], FINE_SCALE), None)), rough[0])
             return (
-                f"{opening} Poses and depth seem to differ in scale: they agree with about "
-                f"{self.changes(best)}. Set scan.units, or scan.depth_scale if the depth is wrong."
+                f"{self._complaint(mesh)} They would with about {self.changes(best)}. Set that "
+                "if the poses are not in metres, or scan.depth_scale if the depth is at fault."
             )
         return (
-            f"{opening} No other choice of scan.poses, scan.camera_axes or scan.depth_scale that "
-            "is left on auto helps. Check those that you set, the focal length, and that each "
-            "pose belongs to the depth map of its name."
+            f"{self._complaint(mesh)} No choice of scan.poses, scan.camera_axes or "
+            "scan.depth_scale that is left on auto helps. Check those that you set, the focal "
+            "length, and that each pose belongs to the depth map of its name."
         )
+
+
+def _rescaled(readings: list[Corrections], factors: Iterable[float]) -> list[Corrections]:
+    return [
+        reading._replace(pose_unit=float(f"{reading.pose_unit * factor:.3g}"))
+        for reading, factor in product(readings, factors)
+    ]
