@@ -11,6 +11,8 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from hocsearch.geometry.transforms import look_at
+
 SHAPE = (192, 256)
 ZOOM = 2  # Photos are this many times as wide as depth maps.
 PHOTO_SIZE = (SHAPE[1] * ZOOM, SHAPE[0] * ZOOM)
@@ -27,7 +29,10 @@ class Film(NamedTuple):
     def matrix(self, zoom=1, size=3):
         fx, fy, cx, cy = self.intrinsics
         matrix = np.eye(size)
-        matrix[:2, :3] = [fx * zoom, 0, (cx + 0.5) * zoom - 0.5], [0, fy * zoom, (cy + 0.5) * zoom - 0.5]
+        matrix[:2, :3] = (
+            [fx * zoom, 0, (cx + 0.5) * zoom - 0.5],
+            [0, fy * zoom, (cy + 0.5) * zoom - 0.5],
+        )
         return matrix
 
     @property
@@ -157,7 +162,9 @@ def scannetpp(folder, film):
 def scannetpp_stream(folder, film):
     put(folder / "iphone/depth.bin", deflated((film.depths / 1000).astype("<f4").tobytes()))
     camera = {"intrinsic": film.matrix(ZOOM).tolist(), "pose": np.eye(4).tolist()}
-    poses = {f"frame_{n:06}": camera | {"aligned_pose": p.tolist()} for n, p in enumerate(film.poses)}
+    poses = {
+        f"frame_{n:06}": camera | {"aligned_pose": p.tolist()} for n, p in enumerate(film.poses)
+    }
     put(folder / "iphone/pose_intrinsic_imu.json", poses)
     put_each(folder, "iphone/rgb/frame_{:06}.jpg", film.photos)
 
@@ -291,3 +298,44 @@ def write(writer, folder, film):
     file_from_world = Y_FROM_Z if writer in Y_UP else np.eye(4)
     writer(folder, film._replace(poses=file_from_world @ film.poses))
     return file_from_world
+
+
+ROOM = np.array([[-2.013, -1.607, 0.003], [2.211, 1.709, 2.5]])  # open at the top
+BLOCKS = np.array(  # a table's top and its foot, a cabinet and a stool
+    [
+        [[-0.61, -0.41, 0.7], [0.51, 0.43, 0.755]],
+        [[-0.21, -0.11, 0], [0.11, 0.13, 0.7]],
+        [[1.71, -0.91, 0], [2.211, 0.31, 0.93]],
+        [[-1.31, 0.71, 0], [-0.91, 1.11, 0.45]],
+    ]
+)
+
+
+def walk(count):
+    """(count, 4, 4) cameras once round the room, looking across it."""
+    angle = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    eyes = np.column_stack([1.5 * np.cos(angle), 1.2 * np.sin(angle), 1.5 + np.sin(3 * angle) / 9])
+    return look_at(eyes, np.column_stack([np.sin(2 * angle), np.cos(5 * angle), 2 + 0 * angle]) / 3)
+
+
+def block_film(poses, intrinsics=(190.0, 192.0, 129.3, 94.1)):
+    """The room of blocks by exact ray casting. A surface's colour tells its place."""
+    fx, fy, cx, cy = intrinsics
+    y, x = np.indices(SHAPE)
+    rays = np.stack([(x - cx) / fx, (y - cy) / fy, np.ones(SHAPE)]).reshape(3, -1)
+    depths, photos = [], []
+    for pose in poses:
+        eye, way = pose[:3, 3:], pose[:3, :3] @ rays + 1e-12
+        depth = ((ROOM[..., None] - eye) / way).max(axis=0).min(axis=0)
+        for block in BLOCKS:
+            crossings = (block[..., None] - eye) / way
+            enter, leave = crossings.min(axis=0).max(axis=0), crossings.max(axis=0).min(axis=0)
+            depth = np.where((enter > 0) & (enter < np.minimum(leave, depth)), enter, depth)
+        points = (eye + depth * way).T.reshape(*SHAPE, 3)
+        depths.append(np.rint(depth * 1000).reshape(SHAPE) * (points[..., 2] < 2) * (x < 245))
+        photos.append(color_at(points).astype("u1").repeat(ZOOM, 0).repeat(ZOOM, 1))
+    return Film(poses, np.array(depths, "<u2"), np.array(photos), intrinsics)
+
+
+def color_at(points):
+    return 20 + 210 * (points - ROOM[0]) / (ROOM[1] - ROOM[0])

@@ -9,6 +9,9 @@ import h5py
 import harness
 import numpy as np
 import pytest
+import trimesh
+from PIL import Image
+from test_scan_frames import mutated
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import UP_ROTATIONS, transform
@@ -25,11 +28,11 @@ FACES = np.vstack([np.array([[0, 1, 2], [0, 2, 3]]) + 4 * i for i in range(3)])
 GRID = np.c_[np.indices((20, 20)).reshape(2, -1).T * 0.05, np.zeros(400)]
 TYPES = {"f4": "float", "u1": "uchar", "u2": "ushort", "i4": "int"}
 ENCODINGS = ["ascii", "binary_little_endian", "binary_big_endian"]
+USUAL = harness.settings().scan
 
 
-def read(path, up="auto", **others):
-    chosen = harness.settings().scan.model_copy(update={"up": up, **others})
-    return read_scan(path, chosen)
+def read(path, up="auto"):
+    return read_scan(path, USUAL.model_copy(update={"up": up}))
 
 
 def write_ply(path, points=POINTS, faces=FACES, encoding=ENCODINGS[1], **properties):
@@ -98,10 +101,89 @@ def test_unwelded_triangles_and_stacked_parts_form_one_instance(tmp_path):
     assert read(path).instance.tolist() == [0] * 12 + [1] * 6
 
 
-def test_quads_are_split(tmp_path):
-    path = write_ply(tmp_path / "a.ply", faces=np.arange(12).reshape(3, 4))
-    assert read(path).mesh.faces.shape == (6, 3)
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_polygons_of_mixed_sizes_are_split(tmp_path, encoding):
+    faces = [[0, 1, 2, 3], [4, 5, 6], [8, 9, 10, 11]]
+    path = write_ply(tmp_path / "a.ply", POINTS, faces, encoding)
+    assert trimesh.Trimesh(*read(path).mesh).area == 2.5
     assert not locate(path).has_labels
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".glb"])
+def test_other_formats_keep_their_colours_as_mesh_texture_and_cloud(tmp_path, suffix):
+    path, colors = tmp_path / f"a{suffix}", np.arange(36, dtype="u1").reshape(12, 3) * 7
+    trimesh.Trimesh(POINTS, FACES, vertex_colors=colors, process=False).export(path)
+    scan = read(path, "z")
+    assert np.array_equal(scan.mesh.vertices, POINTS) and np.array_equal(scan.colors, colors)
+    uv = np.column_stack([np.arange(12) / 11, np.ones(12)])
+    image = Image.fromarray(np.array([colors, colors * 0]))
+    material = trimesh.visual.material.SimpleMaterial(image, diffuse=[255] * 4)
+    visual = trimesh.visual.TextureVisuals(uv, material)
+    trimesh.Trimesh(POINTS, FACES, visual=visual, process=False).export(path)
+    assert np.array_equal(read(path, "z").colors, colors)
+    trimesh.PointCloud(GRID, np.tile(colors[5], (400, 1))).export(path)
+    cloud = read(path, "z")
+    assert trimesh.Trimesh(*cloud.mesh).area == pytest.approx(0.95**2, rel=0.01)
+    assert (cloud.colors == colors[5]).all()
+
+
+def test_label_lists_follow_the_files_order_and_must_be_as_long(tmp_path):
+    path = write_ply(tmp_path / "a.ply", np.vstack([POINTS[:1], POINTS]), FACES + 1)
+    names = ["none"] + ["office chair"] * 4 + ["étagère"] * 4 + [""] * 4
+    (tmp_path / "a.labels.txt").write_text("\r\n".join(names) + "\r\n\r\n", encoding="utf-8-sig")
+    scan = read(path)
+    assert locate(path).has_labels and len(locate(path).surface_files) == 2
+    assert [scan.labels.get(i, "") for i in scan.instance] == ["", *names[1:]]
+    np.savetxt(tmp_path / "a.labels.txt", [0] + [5] * 8 + [7] * 4)
+    np.save(tmp_path / "instances.npy", [-1] + [3] * 4 + [4] * 4 + [9] * 4)
+    assert read(tmp_path).labels == {3: "chair", 4: "chair", 9: "table"}
+    np.savetxt(tmp_path / "a.labels.txt", [5] * 12)
+    with pytest.raises(InputError, match=r"labels\.txt has 12 entries, but the scan has 13"):
+        read(path)
+
+
+def test_scannetpp_labels_may_overlap(tmp_path):
+    (scans := tmp_path / "scans").mkdir()
+    write_ply(scans / "mesh_aligned_0.05.ply")
+    (scans / "segments.json").write_text(json.dumps({"segIndices": list(range(12))}))
+    groups = [("table", list(range(8))), ("laptop", [4, 5, 6, 7])]
+    entries = [{"objectId": i + 1, "label": k, "segments": v} for i, (k, v) in enumerate(groups)]
+    (scans / "segments_anno.json").write_text(json.dumps({"segGroups": entries}))
+    scan = read(tmp_path)
+    assert scan.labels == {1: "table", 2: "laptop"}
+    assert scan.instance.tolist() == [1] * 4 + [2] * 4 + [-1] * 4
+
+
+def test_arkitscenes_boxes_label_what_they_hold(tmp_path):
+    write_ply(tmp_path / "41_3dod_mesh.ply")
+    axes = [0.8, 0.6, 0, -0.6, 0.8, 0, 0, 0, 1]
+    box = {"centroid": [2.5, 0.5, 0], "axesLengths": [1.5, 0.3, 0.4], "normalizedAxes": axes}
+    record = {"label": "tv_monitor", "segments": {"obbAligned": box}}
+    (tmp_path / "41_3dod_annotation.json").write_text(json.dumps({"data": [record]}))
+    scan = read(tmp_path)
+    assert (scan.name, scan.labels) == ("41", {0: "tv monitor"})
+    assert np.flatnonzero(scan.instance == 0).tolist() == [4, 6]
+
+
+@pytest.mark.parametrize(("rows", "what"), [(b"vertex 12", "points"), (b"face 6", "faces")])
+def test_a_ply_over_the_limits_is_refused_from_its_header(tmp_path, rows, what):
+    path = write_ply(tmp_path / "a.ply")
+    path.write_bytes(path.read_bytes().replace(rows, rows + b"00000000"))
+    with pytest.raises(InputError, match=f"000,000 {what}, but the limit"):
+        locate(path)
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS[:2])
+def test_a_damaged_ply_gives_a_scan_or_a_message(tmp_path, encoding, rounds=60):
+    faces, label = [[0, 1, 2, 3], *FACES[2:]], np.full(12, 5, "u2")
+    path = write_ply(tmp_path / "a.ply", POINTS, faces, encoding, label=label, instance=label)
+    whole, rng = path.read_bytes(), np.random.default_rng(0)
+    for _ in range(rounds):
+        path.write_bytes(mutated(whole, rng))
+        try:
+            assert np.isfinite(read(path, "z").mesh.vertices).all()
+        except InputError as error:
+            assert "a.ply" in str(error)
 
 
 @pytest.mark.parametrize("up", UP_ROTATIONS)

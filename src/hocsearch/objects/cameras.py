@@ -14,6 +14,7 @@ GOOD_ENOUGH = 0.2  # of the best frame's quality; worse frames are never used
 SAME_SIDE = np.radians(25)  # Two views this far apart are half redundant.
 FULL_SIZE = 0.3  # an object's radius over its distance, from which nearer is no better
 LEAST_DEPTH = 0.05  # share of the object's visible points at which a frame must hold a depth
+BATCH = 1000  # frames whose sight of an object is worked out at a time
 
 FOCAL = 0.9  # of a virtual camera, in image widths: ScanNet's 58 degrees
 BEARINGS = 24
@@ -27,7 +28,11 @@ def captured_cameras(
     frames: Frames, probes: np.ndarray, box: Box, obstacles: Obstacles, count: int, side: int
 ) -> Cameras | None:
     """Up to `count` frames, resized to `side` pixels on their longer side; None if none sees it."""
-    seen = obstacles.visible(probes, frames.scan_from_camera, frames.intrinsics, frames.shape)
+    poses, intrinsics = frames.scan_from_camera, frames.intrinsics
+    batches = (slice(start, start + BATCH) for start in range(0, len(poses), BATCH))
+    seen = np.vstack(
+        [obstacles.visible(probes, poses[part], intrinsics[part], frames.shape) for part in batches]
+    )
     usable = np.ones(len(seen))
     shape = _resized(frames.shape, side)
     rows, columns = (

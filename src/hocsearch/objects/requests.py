@@ -11,11 +11,15 @@ from pydantic import Field, FiniteFloat
 from hocsearch.errors import InputError
 from hocsearch.files import read_json
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.transforms import transform, yaw_rotation
+from hocsearch.geometry.transforms import yaw_rotation
 from hocsearch.objects.types import Request
 from hocsearch.scan.annotations import Annotation
 from hocsearch.scan.types import Scan
+from hocsearch.scan.upright import quarter_turn
 from hocsearch.validation import Record, validate
+
+# Tilting furniture swells its bound by this norm: 1 would be true of a box, and 2 of an ellipsoid.
+ROUNDNESS = 1.2
 
 Length = Annotated[FiniteFloat, Field(gt=0)]
 
@@ -58,17 +62,30 @@ def from_file(scan: Scan, path: Path) -> list[Request]:
     ids = [str(n) if entry.id is None else entry.id for n, entry in enumerate(entries)]
     if repeated := [id for id, count in Counter(ids).items() if count > 1]:
         raise InputError(f"{path} uses the id {repeated[0]!r} twice. Give each object its own.")
-    scan_from_file = np.linalg.inv(scan.file_from_scan)
     return [
         Request(
             name,
             entry.category or None,
-            Box(
-                transform(scan_from_file, np.array(entry.center)),
-                yaw_rotation(np.radians(entry.yaw_degrees or 0.0)),
-                np.abs(scan_from_file[:3, :3]) @ entry.size,
-            ),
+            scan_box(scan, entry.center, entry.size, entry.yaw_degrees),
             oriented=entry.yaw_degrees is not None,
         )
         for name, entry in zip(ids, entries, strict=True)
     ]
+
+
+def scan_box(
+    scan: Scan, center: Sequence[float], size: Sequence[float], yaw_degrees: float | None
+) -> Box:
+    """The upright box, in metres, that a user gave in the coordinates and units of the file.
+
+    With a yaw, the sizes are the object's own, its height along the axis that is most nearly up.
+    Without, they bound it along the file's axes, so in a tilted scan they are too large.
+    """
+    turn = scan.file_from_scan[:3, :3].T * scan.unit
+    quarter = quarter_turn(turn[2])
+    sides = np.abs(quarter) @ size * scan.unit
+    tilt = np.abs(quarter @ turn.T)
+    if yaw_degrees is None and not np.allclose(tilt, np.eye(3)):
+        sides *= sides / np.linalg.norm(tilt * sides, ROUNDNESS, axis=1)
+    rotation = yaw_rotation(np.radians(yaw_degrees or 0.0))
+    return Box(turn @ center * scan.unit, rotation, sides)

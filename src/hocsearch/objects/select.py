@@ -57,8 +57,6 @@ def select_targets(
         except InputError as error:
             targets.append(Alignment(request.id, category, "failed", str(error), request.label))
     notes = list(scan.notes)
-    if frames and frames.skipped:
-        notes.append(f"Skipped {frames.skipped} frames that have no pose or no depth.")
     left_out = {label: n for label, n in sorted(unmatched.items()) if label not in STRUCTURE}
     return SceneTargets(targets, frames is None, left_out, notes)
 

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hocsearch.scan.types import Frames
+from hocsearch.scan.upright import Patches
 
 ANCHORS = 6  # frames spread over the capture, each compared with a partner and with all the rest
 PARTNER_TURN = np.radians(12)  # Frames that barely differ agree however their poses are read.
-FRAME_POINTS = 250
+FRAME_POINTS, MESH_POINTS = 250, 4000
+NEAR = 0.5  # metres; a measured point farther from the mesh may have been cropped from it
 TOLERANCE = 0.03  # of the depth
 HIDDEN = 0.15  # of the depth; a point farther behind a surface is hidden by it
 NOISE = 0.002  # of the depth; no misfit counts as smaller
@@ -16,18 +18,27 @@ LEAST_EVIDENCE = 60  # points
 
 
 class Agreement(NamedTuple):
-    confirmed: int  # points that a frame shows where they should be
-    refuted: int  # points that a frame looks straight through
+    share: float  # of the points that a frame should show, those that it does
     misfit: float  # median relative difference in depth, among the points that are not hidden
+    tells: bool  # whether there were enough points to go by
 
-    @property
-    def share(self) -> float:
-        """Near 1 only if many points are confirmed and few refuted."""
-        return self.confirmed / (self.confirmed + self.refuted + LEAST_EVIDENCE / 4)
 
-    @property
-    def tells(self) -> bool:
-        return self.confirmed + self.refuted >= LEAST_EVIDENCE
+class Reference:
+    """A mesh, as the frames are compared with it."""
+
+    def __init__(self, patches: Patches) -> None:
+        from scipy.spatial import cKDTree
+
+        self._patches, self._tree = patches, cKDTree(patches.points)
+        self.points = patches.points[:MESH_POINTS]
+
+    def explains(self, points: np.ndarray, depths: np.ndarray) -> float:
+        """Of the measured (N, 3) points near the mesh, the share that lie on it."""
+        distance, nearest = self._tree.query(points, distance_upper_bound=NEAR)
+        near = distance < NEAR
+        offsets = points[near] - self._patches.points[nearest[near]]
+        off = np.abs(np.sum(offsets * self._patches.normals[nearest[near]], axis=1))
+        return _share(np.sum(off < TOLERANCE * (1 + depths[near])), near.sum())
 
 
 class Witnesses:
@@ -50,11 +61,11 @@ class Witnesses:
     def typical_depth(self) -> float:
         return float(np.median(self._points[..., 2]))
 
-    def agreement(self, poses: np.ndarray, factor: float, mesh: np.ndarray | None) -> Agreement:
-        """At these (W, 4, 4) poses and depths times `factor`, with (N, 3) points of the mesh."""
+    def agreement(self, poses: np.ndarray, factor: float, mesh: Reference | None) -> Agreement:
+        """With the mesh or else each other, at these (W, 4, 4) poses and depths times `factor`."""
         turns, eyes = poses[:, :3, :3], poses[:, None, :3, 3]
-        points = (factor * self._points @ turns.mT + eyes).reshape(-1, 3) if mesh is None else mesh
-        local = (points - eyes) @ turns
+        own = (factor * self._points @ turns.mT + eyes).reshape(-1, 3)
+        local = ((mesh.points if mesh else own) - eyes) @ turns
         frame, point = np.nonzero(local[..., 2] > 1e-3)
         if mesh is None:
             other = frame != point // FRAME_POINTS
@@ -66,11 +77,17 @@ class Witnesses:
         measured = self._depths[frame[inside], y, x] * factor
         error = seen[inside, 2][measured > 0] / measured[measured > 0] - 1
         near = np.abs(error[error < HIDDEN])
-        return Agreement(
-            int(np.sum(near <= TOLERANCE)),
-            int(np.sum(error < -TOLERANCE)),
-            max(float(np.median(near)), NOISE) if len(near) else np.inf,
-        )
+        shown = np.sum(error <= TOLERANCE)  # Those in front of the surface were looked through.
+        share = _share(np.sum(near <= TOLERANCE), shown)
+        if mesh:  # No frame contradicts a mesh that lies behind what it shows.
+            share = min(share, mesh.explains(own, factor * self._points[..., 2].ravel()))
+        misfit = max(float(np.median(near)), NOISE) if len(near) else np.inf
+        return Agreement(share, misfit, bool(shown >= LEAST_EVIDENCE))
+
+
+def _share(good: np.integer, total: np.integer) -> float:
+    """Near 1 only if there are many."""
+    return float(good / (total + LEAST_EVIDENCE / 4))
 
 
 def _choose(frames: Frames) -> list[int]:

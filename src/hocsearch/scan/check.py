@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hocsearch.errors import InputError
-from hocsearch.scan.agreement import Agreement, Witnesses
+from hocsearch.scan.agreement import Agreement, Reference, Witnesses
 from hocsearch.scan.frames import Footage
 from hocsearch.scan.intrinsics import intrinsics_size
 from hocsearch.scan.types import Corrections, Frames, Scan
 from hocsearch.scan.units import METRIC, given_unit, unit_name
+from hocsearch.scan.upright import Patches
 from hocsearch.settings import ScanSettings
 
 DEPTH_SCALES = (1000.0, 5000.0, 1.0, 4000.0, 10000.0, 6553.5, 256.0, 100.0)  # in use, to the metre
@@ -25,11 +26,13 @@ FINE_SCALE = np.geomspace(0.9, 1.1, 21)
 
 class Checked(NamedTuple):
     corrections: Corrections
+    frames: Frames  # so corrected, along the axes of the file
     notes: list[str]
 
 
-def check_frames(footage: Footage, mesh: np.ndarray | None, settings: ScanSettings) -> Checked:
-    """`mesh` is (N, 3) points spread over the scan's surface, in metres along the file's axes."""
+def check_frames(footage: Footage, patches: Patches | None, settings: ScanSettings) -> Checked:
+    """`patches` are of the scan's mesh if it has one, in metres along the file's axes."""
+    mesh = Reference(patches) if patches else None
     notes = [*footage.recording.notes]
     if skipped := footage.skipped:
         notes.append(
@@ -49,7 +52,7 @@ def check_frames(footage: Footage, mesh: np.ndarray | None, settings: ScanSettin
         notes.append(f"The frames agree only with {changes}, so they were read that way.")
     if not trial.agreement(found, mesh).tells:
         notes.append("The frames overlap too little to be checked.")
-    return Checked(found, notes)
+    return Checked(found, footage.frames(found), notes)
 
 
 def describe(scan: Scan, frames: Frames | None) -> list[str]:
@@ -94,16 +97,20 @@ class _Trial:
         readings = [r for r in readings if scale != "auto" or low <= r.depth_factor <= high]
         self._readings = sorted(readings, key=lambda r: r.depth_factor != self._stated.depth_factor)
 
-    def agreement(self, reading: Corrections, mesh: np.ndarray | None) -> Agreement:
+    def agreement(self, reading: Corrections, mesh: Reference | None) -> Agreement:
         poses = self._footage.poses(reading, self._witnesses.chosen)
         return self._witnesses.agreement(poses, reading.depth_factor, mesh)
 
-    def decide(self, mesh: np.ndarray | None) -> Corrections:
+    def decide(self, mesh: Reference | None) -> Corrections:
         stated, first = self._stated, self.agreement(self._stated, mesh)
         plausible = stated in self._readings
         if plausible and first.share >= ENOUGH and not self._beaten(stated, mesh):
             return stated
-        ranked = self._ranked(self._readings, mesh)
+        readings = self._readings
+        if mesh and (alone := self._ranked(readings, None)):  # Chance fits to a mesh are common.
+            limit = CLEAR * min(alone.values())
+            readings = [r for r in readings if self.agreement(r, None).misfit < limit]
+        ranked = self._ranked(readings, mesh)
         if not ranked and plausible and mesh is None and not first.tells:
             return stated
         best = next(iter(ranked), None)
@@ -129,9 +136,11 @@ class _Trial:
         )
         return " and ".join(word for n, word in enumerate(words) if reading[n] != stated[n])
 
-    def _beaten(self, reading: Corrections, mesh: np.ndarray | None) -> bool:
+    def _beaten(self, reading: Corrections, mesh: Reference | None) -> bool:
         """Over a flat floor, or with little motion, much agrees under a wrong reading too."""
-        rivals = self._conventions(reading) + _rescaled([reading], RESCALINGS if mesh is None else ())
+        rivals = self._conventions(reading) + _rescaled(
+            [reading], RESCALINGS if mesh is None else ()
+        )
         least = min(self._ranked(rivals, mesh).values(), default=np.inf)
         return CLEAR * least <= self.agreement(reading, mesh).misfit
 
@@ -139,7 +148,7 @@ class _Trial:
         return [other for other in self._readings if other[2:] == reading[2:]]
 
     def _ranked(
-        self, readings: list[Corrections], mesh: np.ndarray | None
+        self, readings: list[Corrections], mesh: Reference | None
     ) -> dict[Corrections, float]:
         """The misfit of each that agrees enough, least first."""
         distinct: dict[object, Corrections] = {}
@@ -150,11 +159,11 @@ class _Trial:
         good = [reading for reading in found if found[reading].share >= ENOUGH]
         return {r: found[r].misfit for r in sorted(good, key=lambda r: found[r].misfit)}
 
-    def _complaint(self, mesh: np.ndarray | None) -> str:
+    def _complaint(self, mesh: Reference | None) -> str:
         other = "each other" if mesh is None else "the mesh"
         return f"The depth maps in {self._footage.source} do not agree with {other}."
 
-    def _diagnosis(self, mesh: np.ndarray | None) -> str:
+    def _diagnosis(self, mesh: Reference | None) -> str:
         if self._stated not in self._readings:
             return (
                 f"The depth maps in {self._footage.source} would put the scene "

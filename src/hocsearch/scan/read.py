@@ -29,47 +29,45 @@ READERS: dict[str, Callable[[dict[str, Path]], Surface]] = {
     "points": read_arrays,
     "file": read_file,
 }
-CHECKED_POINTS = 4000  # of a mesh, against its frames
+# Head starts of the usual up axis. People also write scans of their own in a data set's layout.
+USUAL, PUBLISHED = 1.0, 3.0
 
 
 def read_scan(path: Path, settings: ScanSettings) -> Scan:
     """Read and check the scan at `path`. Its notes say what was corrected."""
     files = locate(path)
-    capture = None if settings.source == "mesh" else files.capture
-    footage = Footage(capture) if capture else None
-    fused = files.kind == "fused" or settings.source == "frames"
-    if fused and footage is None:
-        raise InputError(f"{path} has no {settings.source}. Set scan.source to auto.")
-    corrections = frames = None
-    if not fused:
+    footage = Footage(files.capture) if files.capture and settings.source != "mesh" else None
+    if files.kind != "fused" and settings.source != "frames":
         surface, unit = _in_metres(path, READERS[files.kind](files.parts), settings)
-        patches = patches_of(surface.mesh)
-    if footage:
-        points = None if fused else patches.points[:CHECKED_POINTS]
-        corrections, notes = check_frames(footage, points, settings)
-        frames = footage.frames(corrections)
-        if fused:
-            mesh, note = fuse(path, frames, None if settings.voxel == "auto" else settings.voxel)
-            surface, unit = Surface(*mesh).noting(note), corrections.pose_unit
-            patches = patches_of(mesh)
-        surface = replace(surface, notes=notes + surface.notes)
-        if surface.colors is None and frames.photos:
-            colors, notes = paint(surface.points, frames)
-            surface = replace(surface, colors=colors, notes=surface.notes + notes)
-    turn, notes = _standing(files, surface, patches, frames, settings)
-    mesh = Mesh(surface.points @ turn.T, surface.mesh.faces.astype(np.int32, copy=False))
+        patches = patches_of(surface.mesh, surface.wound)
+        checked = footage and check_frames(footage, patches, settings)
+    elif footage:
+        checked = check_frames(footage, None, settings)
+        mesh, note = fuse(
+            path, checked.frames, None if settings.voxel == "auto" else settings.voxel
+        )
+        surface, unit = Surface(*mesh).noting(note), checked.corrections.pose_unit
+        patches = patches_of(mesh, wound=True)
+    else:
+        raise InputError(f"{path} has no {settings.source}. Set scan.source to auto.")
+    frames, colors, notes = checked.frames if checked else None, surface.colors, surface.notes
+    if colors is None and frames and frames.photos:
+        colors, damaged = paint(surface.points, frames)
+        notes = notes + damaged
+    turn, turned = _standing(path, files, patches, frames, settings)
     if not frames and settings.units == "auto":
         confirm_unit(path, patches.points @ turn[2], unit)
-    instance, surface = _instances(path, mesh, surface)
+    mesh = Mesh(surface.points @ turn.T, surface.mesh.faces.astype(np.int32, copy=False))
+    instance, split = _instances(path, mesh, surface)
     return Scan(
         files.name,
         mesh,
-        surface.colors,
+        colors,
         instance.astype(np.int32),
         name_instances(instance, surface.classes, surface.class_names),
         affine(turn.T / unit),
-        (*surface.notes, *notes),
-        corrections,
+        (*(checked.notes if checked else ()), *notes, *turned, *split),
+        checked.corrections if checked else None,
     )
 
 
@@ -104,11 +102,7 @@ def _triangulated(cloud: Surface) -> Surface:
 
 
 def _standing(
-    files: ScanFiles,
-    surface: Surface,
-    patches: Patches,
-    frames: Frames | None,
-    settings: ScanSettings,
+    path: Path, files: ScanFiles, patches: Patches, frames: Frames | None, settings: ScanSettings
 ) -> tuple[np.ndarray, list[str]]:
     """The (3, 3) rotation that stands the scan upright, and a note if that had to be found."""
     if not isinstance(settings.up, str):
@@ -118,23 +112,19 @@ def _standing(
     measured = files.capture.layout.gravity if files.capture else None
     if stated := measured if settings.up == "auto" else settings.up:
         return upright_from(stated)[:3, :3], []
+    published = files.kind == "scannet" or files.frame_kind == "ARKitScenes"
     cameras = frames.scan_from_camera if frames else None
-    turn = standing(
-        find_up(patches, surface.wound, cameras, "z", 2 if files.kind == "scannet" else 0.3)
-    )
-    if turn[2, 2] == 1:
-        return turn, []
-    return turn, [f"By its floor and walls, up is {(turn[2].round(3) + 0).tolist()} (scan.up)."]
+    return find_up(path, patches, cameras, files.usual_up, PUBLISHED if published else USUAL)
 
 
-def _instances(path: Path, mesh: Mesh, surface: Surface) -> tuple[np.ndarray, Surface]:
+def _instances(path: Path, mesh: Mesh, surface: Surface) -> tuple[np.ndarray, list[str]]:
     if surface.instance is not None:
         if (last := surface.instance.max()) > np.iinfo(np.int32).max:
             raise InputError(f"{path} has the instance id {last}. Number them from 0.")
-        return np.maximum(surface.instance, -1), surface
+        return np.maximum(surface.instance, -1), []
     if surface.classes is None:
-        return np.full(len(mesh.vertices), -1), surface
-    return split_classes(mesh, surface.classes), surface.noting(
+        return np.full(len(mesh.vertices), -1), []
+    return split_classes(mesh, surface.classes), [
         "The scan has classes but no instance ids, so each connected patch of a class became "
         "an instance. Objects of one class that touch are merged."
-    )
+    ]

@@ -13,7 +13,7 @@ TRIM = 0.01  # share of stray points at either end that does not count towards a
 SHORTEST = 0.2  # units along the scan's longest axis
 LONGEST = {"m": 100, "cm": 1500, "mm": 100_000}  # likewise
 # Metres from bottom to top. A room in feet is too tall for metres, one in inches too low for cm.
-HEIGHTS = {"m": (0, 6.5), "cm": (1.6, 6.5), "mm": (0.65, 6.5)}
+HEIGHTS = {"m": (0, 5.0), "cm": (1.6, 5.0), "mm": (0.65, 5.0)}
 REMEDY = "Set scan.units to m, cm, mm (millimetres), in or ft."
 
 

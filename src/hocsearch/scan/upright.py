@@ -1,51 +1,95 @@
 """Which way is up in a scan, from its floor, its walls, its furniture and its cameras."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import UP_ROTATIONS, upright_from
 
-SAMPLES = 20_000
+SAMPLES = 12_000
 SEEDS = 200  # normals tried as the direction of a family of planes
 FAMILIES = 4
 SQUARE = np.radians(15)  # within which a face counts as level, or as plumb
 LEVEL = np.radians(2)  # A scan that is this nearly level is not tilted.
-LAYER = 0.06  # metres
-CELL = 0.25  # metres
-WEIGHTS = {"square": 3.0, "floor": 1.0, "low": 2.0, "flat": 1.0, "facing": 1.0, "cameras": 2.0}
+FLOOR = 0.12  # metres above the scan's bottom that count as floor
+FURNITURE = (0.3, 1.1)  # metres above it of seats and table tops
+EYES = (0.7, 2.1)  # and of a hand-held camera
+ROOM = (2.2, 2.7)  # and of most ceilings
+CELL = 0.25  # metres, of the floor plan
+LEAST_FLOOR = 12  # cells; with fewer, a scan is of no room and says little about its up
+DOUBT = 1.0  # a lead in score that is too small to overturn a file's axes
 
 
 class Patches(NamedTuple):
     points: np.ndarray  # (N, 3) metres, spread evenly over the surface
     normals: np.ndarray  # (N, 3) unit
+    wound: bool  # whether the normals point to the side that was scanned
 
 
-def patches_of(mesh: Mesh) -> Patches:
+class Candidate(NamedTuple):
+    score: float
+    up: np.ndarray  # (3,) unit
+    has_floor: bool
+
+
+def patches_of(mesh: Mesh, wound: bool) -> Patches:
     vectors = area_vectors(mesh)
     areas = np.linalg.norm(vectors, axis=1)
     rng = np.random.default_rng(0)
     faces = rng.choice(len(areas), SAMPLES, p=areas / areas.sum())
-    points = np.einsum(
-        "nc,nck->nk", rng.dirichlet((1, 1, 1), SAMPLES), mesh.vertices[mesh.faces[faces]]
-    )
-    return Patches(points, vectors[faces] / areas[faces, None])
+    corners = mesh.vertices[mesh.faces[faces]]
+    points = np.einsum("nc,nck->nk", rng.dirichlet((1, 1, 1), SAMPLES), corners)
+    return Patches(points, vectors[faces] / areas[faces, None], wound)
 
 
-def find_up(patches, wound, cameras, usual, trust):
-    found = []
-    for axis in _axes(patches.normals):
-        for up in (axis, -axis):
-            cues = _cues(patches, wound, cameras, up)
-            score = sum(WEIGHTS[name] * value for name, value in cues.items())
-            found.append((score + trust * (up @ upright_from(usual)[2, :3] > np.cos(SQUARE)), up))
-    return max(found, key=lambda item: item[0])[1]
+def find_up(
+    path: Path,
+    patches: Patches,
+    cameras: np.ndarray | None,  # (F, 4, 4) in the frame of the patches
+    usual: str,  # the axis that is up in most files of this kind
+    trust: float,  # its head start in score
+) -> tuple[np.ndarray, list[str]]:  # the (3, 3) rotation that stands the scan upright, and notes
+    unturned = upright_from(usual)[:3, :3]
+    found = [
+        _candidate(patches, cameras, sign * axis)
+        for axis in _axes(patches.normals)
+        for sign in (1, -1)
+    ]
+
+    def is_usual(candidate: Candidate) -> bool:
+        return bool(candidate.up @ unturned[2] > np.cos(SQUARE))
+
+    def backed(candidate: Candidate) -> float:
+        return candidate.score + trust * is_usual(candidate)
+
+    best = max(found, key=backed)
+    if not best.has_floor and cameras is None:
+        return unturned, [f"The scan shows no floor, so {usual} was taken to be up (scan.up)."]
+    rival = max((other for other in found if other.up @ best.up < np.cos(SQUARE)), key=backed)
+    turn = standing(best.up)
+    if not is_usual(best) and backed(best) - backed(rival) < DOUBT:
+        raise InputError(
+            f"In {path}, up may be {_name(turn[2])} or {_name(standing(rival.up)[2])}: its floor "
+            "and walls leave doubt. Set scan.up to the right one."
+        )
+    if rival.score > best.score:
+        return turn, [f"Up was taken to be {_name(turn[2])}, but is in doubt (scan.up)."]
+    if np.array_equal(turn, unturned):
+        return turn, []
+    return turn, [f"By its floor and walls, up is {_name(turn[2])} (scan.up)."]
+
+
+def quarter_turn(up: np.ndarray) -> np.ndarray:  # (3, 3)
+    """The rotation that takes the axis nearest `up` to Z."""
+    return max((upright_from(name)[:3, :3] for name in UP_ROTATIONS), key=lambda r: r[2] @ up)
 
 
 def standing(up: np.ndarray) -> np.ndarray:  # (3, 3)
     """The rotation that takes `up` to Z: a quarter turn, then the least tilt, if it needs one."""
-    quarter = max((upright_from(name)[:3, :3] for name in UP_ROTATIONS), key=lambda r: r[2] @ up)
+    quarter = quarter_turn(up)
     x, y, z = quarter @ up / np.linalg.norm(up)
     if z > np.cos(LEVEL):
         return quarter
@@ -75,21 +119,45 @@ def _refined(normals: np.ndarray, up: np.ndarray) -> np.ndarray:
     return up
 
 
-def _cues(patches, wound, cameras, up):
-    points, normals = patches
-    along = normals @ up
+def _candidate(patches: Patches, cameras: np.ndarray | None, up: np.ndarray) -> Candidate:
+    """How like a room the scan is this way up. The weights were chosen on real rooms."""
+    along, heights = patches.normals @ up, patches.points @ up
     level, plumb = np.abs(along) > np.cos(SQUARE), np.abs(along) < np.sin(SQUARE)
-    heights = points @ up
-    low, high = np.quantile(heights, [0.01, 0.99])
-    heights = heights - low
-    floor = level & (heights < 3 * LAYER)
-    cues = {
-        "square": np.mean(level | plumb),
-        "floor": np.sqrt(floor.mean()),
-        "low": 1 - 2 * heights.mean() / max(high - low, LAYER),
-        "flat": -np.log(max(high - low, 2.5) / 2.5),
-        "facing": wound * along.mean(),
-    }
+    bottom, top = np.quantile(heights, [0.01, 0.99])
+    heights -= bottom
+    plan = np.floor(patches.points @ np.linalg.svd(up[None])[2][1:].T / CELL)
+    cells, cell = np.unique(plan[:, 0] + 1j * plan[:, 1], return_inverse=True)
+    ceiling = level & (heights > max(top - bottom - FLOOR, ROOM[0]))
+    raised = (heights > FLOOR) & ~ceiling
+    floor = len(np.unique(cell[level & (heights <= FLOOR)]))
+    lowest = np.full(len(cells), np.inf)  # of what stands or hangs in each cell
+    np.minimum.at(lowest, cell[raised], heights[raised])
+    undersides = np.mean(level & (along < 0) & ~ceiling)
+    score = (
+        12 * np.mean(level | plumb)  # Surfaces are level or plumb.
+        + 3 * floor / len(cells)  # A floor lies under everything.
+        + 4 * np.sqrt(np.mean(level & _within(heights, FURNITURE)))  # Seats and tables
+        + 2 * _share(lowest[cell[raised]] < FURNITURE[0])  # Things reach the floor,
+        + 6 * _share(lowest[lowest < np.inf] < FURNITURE[1])  # and few hang high above it.
+        - np.log(max(top - bottom, 1))  # Rooms are wider than tall.
+        - 3 * np.log(max((top - bottom) / ROOM[1], 1))
+        - 1.5 * patches.wound * np.sqrt(undersides)  # Undersides go unscanned.
+    )
     if cameras is not None:
-        cues["cameras"] = -cameras[:, :3, 1].mean(axis=0) @ up
-    return cues
+        score += 2 * _share(_within(cameras[:, :3, 3] @ up - bottom, EYES))
+        score -= 2 * np.mean(cameras[:, :3, 1] @ up)  # Most images are the right way up.
+    return Candidate(float(score), up, floor >= LEAST_FLOOR)
+
+
+def _within(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    return (values > limits[0]) & (values < limits[1])
+
+
+def _share(flags: np.ndarray) -> float:
+    return float(flags.mean()) if len(flags) else 1.0
+
+
+def _name(up: np.ndarray) -> str:
+    """As `scan.up` takes it."""
+    axes = (name for name, rows in UP_ROTATIONS.items() if np.array_equal(rows[2], up))
+    return next(axes, str((up.round(3) + 0).tolist()))

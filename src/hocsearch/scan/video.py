@@ -10,6 +10,7 @@ from hocsearch.scan.limits import check_limit, reading
 from hocsearch.scan.recording import Picture
 
 CONTAINERS = {".mp4": "mp4", ".mkv": "matroska"}  # Left to guess, FFmpeg would follow playlists.
+REORDERED = 16  # frames
 
 
 class Video:
@@ -38,6 +39,10 @@ class Video:
             time = self._times[frame]
             with av.open(self._path, format=CONTAINERS[self._path.suffix]) as file:
                 stream = file.streams.video[0]
-                file.seek(time, stream=stream)
-                image = next(image for image in file.decode(stream) if (image.pts or 0) >= time)
-                return image.to_ndarray(format="rgb24")
+                # A seek can land too late where frames are stored out of order.
+                for start in (frame, max(frame - REORDERED, 0), 0):
+                    file.seek(self._times[start], stream=stream)
+                    image = next(i for i in file.decode(stream) if (i.pts or 0) >= time)
+                    if image.pts == time:
+                        return image.to_ndarray(format="rgb24")
+            raise ValueError(f"frame {frame} does not decode")
