@@ -1,8 +1,8 @@
 """Measure the exports: their CPU time, and how the scene behaves in MuJoCo.
 
-    python benchmarks/exports.py LIBRARY SCENE...
+    python benchmarks/exports.py LIBRARY SCAN...
 
-Each SCENE is a run's folder with `scan.h5`, `objects.h5` and `alignments.json`.
+Each scan's labelled objects are searched and revised as in a run, and then exported.
 """
 
 import sys
@@ -14,13 +14,18 @@ from tempfile import TemporaryDirectory
 import mujoco
 import numpy as np
 import open3d as o3d
+from harness import manifest_of, open_scan, settings
 
-from hocsearch.alignments import SceneAlignments
 from hocsearch.export.write import write_exports
+from hocsearch.kernels.device import Cpu
 from hocsearch.library.read import read_mesh
-from hocsearch.objects.storage import read_targets
+from hocsearch.objects.requests import from_labels
+from hocsearch.objects.select import select_targets
 from hocsearch.objects.surface import faces_of
-from hocsearch.scan.storage import load_scan
+from hocsearch.scan.labels import read_mapping
+from hocsearch.scene.revise import revise
+from hocsearch.search.library import Library
+from hocsearch.search.scene import SceneSearch
 
 RADIUS, SPEED, RUN_UP = 0.06, 2.0, 0.4  # metres, metres a second, metres
 BALLS = 40
@@ -137,11 +142,22 @@ def measure(library, scan, targets, alignments, folder):
     return counts
 
 
+def solve(path, manifest):
+    chosen, library = settings(), Library(manifest, Cpu(1))
+    scan, frames = open_scan(path, np.eye(4))
+    targets = select_targets(
+        scan, frames, from_labels(scan), library.categories, read_mapping(None), chosen.objects
+    )
+    search = SceneSearch(manifest, scan, chosen.search, chosen.refine, None, {})
+    found = search.run(targets, "cpu", 1)[0]
+    steps = chosen.scene, chosen.search, chosen.refine
+    return scan, targets, revise(library, scan, targets, found, {}, *steps, 1)
+
+
 if __name__ == "__main__":
-    total = Counter()
-    for scene in map(Path, sys.argv[2:]):
-        inputs = load_scan(scene / "scan.h5"), read_targets(scene / "objects.h5")
+    folder, *scans = map(Path, sys.argv[1:])
+    manifest, total = manifest_of(folder), Counter()
+    for path in scans:
         with TemporaryDirectory() as out:
-            alignments = SceneAlignments.read(scene / "alignments.json")
-            total.update(measure(Path(sys.argv[1]), *inputs, alignments, Path(out)))
+            total.update(measure(folder, *solve(path, manifest), Path(out)))
     print(dict(total), f"{total['seconds'] / total['objects']:.2f} CPU-s an object")

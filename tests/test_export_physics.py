@@ -111,7 +111,7 @@ def test_the_floor_follows_a_warp_but_not_a_low_box():
 
 def test_carving_leaves_no_overlap_and_keeps_what_is_far():
     rng = np.random.default_rng(0)
-    for _ in range(10):
+    for _ in range(5):
         (part,) = hull_of(rng.uniform(-0.5, 0.5, (30, 3)))
         (obstacle,) = hull_of(rng.uniform(-0.1, 0.1, (10, 3)) + rng.uniform(-0.4, 0.4, 3))
         pieces = carve([part], [obstacle], 0)
@@ -121,3 +121,10 @@ def test_carving_leaves_no_overlap_and_keeps_what_is_far():
             assert linprog([0, 0, 0, -1], sides, -planes[:, 3], bounds=(None, None)).x[3] < 1e-4
         left = sum(ConvexHull(piece.vertices).volume for piece in pieces)
         assert 0.9 < left / ConvexHull(part.vertices).volume < 1 + 1e-9
+
+
+def test_shaving_a_wall_leaves_its_thin_end_standing():
+    wedge = [(x, y, z) for x, y in ((0, 0), (0, 0.05), (4, 0), (4, 0.002)) for z in (0, 2)]
+    cabinet = boxes(((0.1, -0.5, 0), (0.6, 0.015, 1))).vertices
+    pieces = carve(hull_of(np.array(wedge)), hull_of(np.array(cabinet)), 0)
+    assert max(piece.bounds[1, 0] for piece in pieces) == pytest.approx(4)

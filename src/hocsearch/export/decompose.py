@@ -6,16 +6,14 @@ Each cut is the grid plane that best separates surface from clear voxels, as in 
 
 import heapq
 from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
 from scipy import ndimage
 
-from hocsearch.export.hulls import Hull, hull_of
+from hocsearch.export.hulls import DIRECTIONS, Hull, hull_of
 from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
 from hocsearch.geometry.transforms import yaw_rotation
 
-DIRECTIONS = np.array([d for d in product(range(-2, 3), repeat=3) if 1 in np.abs(d)], dtype=float)
 SAMPLES_PER_VOXEL = 3
 MOST_SAMPLES = 3_000_000
 MARGIN = 2  # voxels around the surface, so that the clear ones outside it are connected

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from hocsearch.geometry.mesh import Mesh, area_vectors
 
+DIRECTIONS = np.array([d for d in product(range(-2, 3), repeat=3) if 1 in np.abs(d)], dtype=float)
 THINNEST = 0.001  # metres; simulators reject flatter parts
 TOUCHING = 1e-4  # metres of overlap that count as none
-SHAVING = 0.025  # metres that may be taken off the whole side of a part
+SHAVING = 0.03  # metres by which one cut may set back any side or edge of a part
 SMALL = 0.15  # metres; a part this long is cut however deep the overlap
 
 
@@ -75,7 +77,7 @@ def _near(bounds: np.ndarray, others: np.ndarray, gap: float) -> np.ndarray:
 
 
 def _avoid(part: Hull, obstacle: Hull, gap: float) -> list[Hull]:
-    """Shave the part if little overlaps. Otherwise halve it first, so that the loss stays local."""
+    """Shave the part if that costs little. Otherwise halve it first, so that the loss stays local."""
     if not _near(part.bounds, obstacle.bounds, gap):
         return [part]
     normals = np.vstack([obstacle.planes[:, :3], -part.planes[:, :3]])
@@ -89,11 +91,17 @@ def _avoid(part: Hull, obstacle: Hull, gap: float) -> list[Hull]:
     if apart >= gap - TOUCHING:
         return [part]
     size = part.bounds[1] - part.bounds[0]
-    if apart > -SHAVING or size.max() < SMALL:
-        return cut(part, np.append(normal, -(obstacle.vertices @ normal).max() - gap))
+    shaved = cut(part, np.append(normal, -(obstacle.vertices @ normal).max() - gap))
+    if size.max() < SMALL or any((_reach(part) - _reach(s)).max() < SHAVING for s in shaved):
+        return shaved
     middle = np.append(np.eye(3)[size.argmax()], -part.bounds[:, size.argmax()].mean())
     halves = cut(part, middle) + cut(part, -middle)
     return [rest for half in halves for rest in _avoid(half, obstacle, gap)]
+
+
+def _reach(hull: Hull) -> np.ndarray:
+    """How far it extends in each of the directions."""
+    return (hull.vertices @ DIRECTIONS.T).max(axis=0) / np.linalg.norm(DIRECTIONS, axis=1)
 
 
 def _best_axis(normals: np.ndarray, part: Hull, obstacle: Hull) -> tuple[np.ndarray, float]:
