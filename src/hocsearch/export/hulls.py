@@ -77,7 +77,7 @@ def _near(bounds: np.ndarray, others: np.ndarray, gap: float) -> np.ndarray:
 
 
 def _avoid(part: Hull, obstacle: Hull, gap: float) -> list[Hull]:
-    """Shave the part if that costs little. Otherwise halve it first, so that the loss stays local."""
+    """Shave the part if that costs little. Otherwise halve it first, to keep the loss local."""
     if not _near(part.bounds, obstacle.bounds, gap):
         return [part]
     normals = np.vstack([obstacle.planes[:, :3], -part.planes[:, :3]])
