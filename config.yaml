@@ -28,6 +28,11 @@ scan: # auto takes what the layout states, and corrects it where the data leave 
   intrinsics_size: auto # [width, height] of the image that the intrinsics are for
   voxel: auto # metres, for fusing frames; auto is 0.02, or more for a very large scan
 
+detect: # for scans without labels
+  checkpoint: null # of SoftGroup, the authors' or one from `softgroup_training`; null is the small shipped one
+  model: google/owlvit-base-patch32 # of the detector `images`: a name on Hugging Face, or a folder
+  verify: true # fit a model to each detection first, to drop, merge, rename, split and trim them
+
 objects:
   mapping: null # a YAML file of `label: [category, ...]` that adds to the shipped mapping
   boxes: oriented # around labelled instances: oriented or axis_aligned (the paper's)
@@ -69,6 +74,9 @@ scene: # revises the objects together, after the search
   support: true # objects rest on the floor or on each other, stay on their wall, and do not overlap
   no_match: true # an object that no model resembles gets none
 
+export:
+  formats: [] # any of glb, usd, mjcf, scan2cad and frames
+
 metrics:
   translation: 0.2 # metres
   rotation_degrees: 20
@@ -87,8 +95,18 @@ training: # of `snakemake results/NAME/encoder.pt`. The shipped encoder was trai
   learning_rate: 0.001
   seed: 0
 
+softgroup_training: # of `snakemake results/NAME/softgroup.pt`. The shipped model was trained with these.
+  architecture: small # or scannet, the authors'
+  backbone_steps: 6000
+  refinement_steps: 600
+  batch: 2 # scans in a step
+  points: 12000 # of each; larger scans are cropped
+  learning_rate: 0.004
+  seed: 0
+
 presets:
   paper: # every published setting, and none of our additions
+    detect: {verify: false}
     objects: {boxes: axis_aligned, views: 14, pixels: 384}
     tree: {branching: 5}
     search:
@@ -122,6 +140,7 @@ runs:
     generate:
       models: {chair: 70, table: 60, cabinet: 35, bookshelf: 30, sofa: 35, bed: 30, trash bin: 30, display: 30}
       rooms: 2
+    objects: softgroup
 
   scannet_val:
     scans: data/scannet/scans
@@ -132,8 +151,9 @@ runs:
       [bag, basket, bathtub, bed, bench, bookshelf, bowl, cabinet, chair, clock, dishwasher, display,
        faucet, file cabinet, flowerpot, guitar, keyboard, lamp, laptop, microwave, motorbike, piano,
        pillow, printer, sofa, stove, table, trash bin, washer]
-    objects: labels
+    objects: softgroup # or labels, which needs no checkpoint
     settings:
+      detect: {checkpoint: data/softgroup/softgroup_scannet_spconv2.pth}
       objects: {cameras: captured} # auto would stand virtual cameras in for a missing .sens
 
   shipped_encoder: # `snakemake --cores 1 results/shipped_encoder/encoder.pt` trains it again

@@ -1,7 +1,7 @@
 import sys
 
 from hocsearch.pipeline.gpu import GpuShares
-from hocsearch.pipeline.rules import Runs
+from hocsearch.pipeline.rules import Runs, scene_files
 
 RUNS = Runs(config)
 LIBRARY = "results/{run}/library/"
@@ -31,6 +31,13 @@ wildcard_constraints:
     scene=r"[^/]+",
 
 
+def detections(plan, scene):
+    """What the objects come from, if a detector finds them."""
+    if not plan.detects(scene):
+        return []
+    return [SCENE + ("verified.h5" if plan.settings.detect.verify else "detected.h5")]
+
+
 def object_embeddings(wildcards):
-    strategy = RUNS.ask(lambda plan: plan.settings.search.strategy)(wildcards)
-    return [SCENE + "embeddings.json"] if strategy in ("embedding", "rerank") else []
+    needed = RUNS.ask(lambda plan: plan.settings.search.embeds_objects)(wildcards)
+    return [SCENE + "embeddings.json"] if needed else []

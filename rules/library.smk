@@ -45,6 +45,20 @@ rule trees:
         JOB
 
 
+rule sheet:
+    """A picture of how the library was understood."""
+    input:
+        LIBRARY + "shards.json",
+    output:
+        LIBRARY + "library.png",
+    log:
+        LOGS + "sheet.log",
+    params:
+        order=RUNS.order("sheet"),
+    shell:
+        JOB
+
+
 rule train:
     """Train ShapeGF on the run's library."""
     input:

@@ -1,5 +1,5 @@
 rule scan:
-    """Read the mesh and the labels."""
+    """Read and check the mesh, frames and labels."""
     input:
         generated_data,
     output:
@@ -16,6 +16,7 @@ rule objects:
     """Each object's box, points and frames."""
     input:
         SCENE + "scan.h5",
+        lambda w: RUNS.ask(lambda plan: detections(plan, w.scene))(w),
     output:
         SCENE + "objects.h5",
     log:

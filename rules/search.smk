@@ -21,7 +21,7 @@ rule search:
         SCENE + "objects.h5",
         object_embeddings,
     output:
-        SCENE + "alignments.json",
+        SCENE + "found.json",
         SCENE + "seconds.json",
     log:
         LOGS + "search/{scene}.log",

@@ -47,6 +47,7 @@ def planned_rules(folder, config):
     return {line[5:-1] for line in output.splitlines() if line.startswith("rule ")}
 
 
+AFTER_SEARCH = {"scene", "picture", "page", "report"}
 TINY = {"runs": {"tiny": {"generate": {"models": {"sofa": 3, "trash bin": 3}, "rooms": 1}}}}
 
 
@@ -71,9 +72,9 @@ def test_a_generated_run_goes_through_every_rule(finished):
     ("change", "rules"),
     [
         ({}, set()),
-        ({"metrics": {"scale": 0.3}}, {"report"}),
-        ({"search": {"weights": {"chamfer": 1}}}, {"search", "picture", "report"}),
-        ({"tree": {"branching": 3}}, {"trees", "search", "picture", "report"}),
+        ({"metrics": {"scale": 0.3}}, {"page", "report"}),
+        ({"search": {"weights": {"chamfer": 1}}}, {"search", *AFTER_SEARCH}),
+        ({"tree": {"branching": 3}}, {"trees", "search", *AFTER_SEARCH}),
     ],
 )
 def test_a_setting_reruns_only_what_depends_on_it(finished, change, rules):
@@ -93,6 +94,7 @@ def test_scannet_val_says_what_it_needs_and_never_substitutes(tmp_path, generate
         "library": str(generated / "library"),
         "annotations": str(generated / "full_annotations.json"),
         "categories": ["chair"],
+        "objects": "labels",
     }
     result = snakemake(tmp_path, {"runs": {"scannet_val": paths}}, "results/scannet_val.json")
     assert result.returncode and not list(tmp_path.glob("results/*/logs"))

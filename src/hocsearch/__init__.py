@@ -1,1 +1,38 @@
-"""Turn an RGB-D room scan into placed CAD models."""
+"""Turn an RGB-D room scan into placed CAD models. docs/python.md describes the calls."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import (
+        Alignment,
+        CadLibrary,
+        InputError,
+        LoadedScan,
+        SceneAlignments,
+        fit_object,
+        fit_scan,
+        load_scan,
+        open_library,
+        scan_from_arrays,
+    )
+
+__all__ = [
+    "Alignment",
+    "CadLibrary",
+    "InputError",
+    "LoadedScan",
+    "SceneAlignments",
+    "fit_object",
+    "fit_scan",
+    "load_scan",
+    "open_library",
+    "scan_from_arrays",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The calls load on first use, since every job and `--help` import this module."""
+    if name not in __all__:
+        raise AttributeError(f"module 'hocsearch' has no attribute {name!r}")
+    return getattr(import_module("hocsearch.api"), name)

@@ -19,24 +19,31 @@ app = typer.Typer(
 SECONDS_A_DAY = 86400
 
 
+ScanPath = Annotated[Path, typer.Argument(help="A capture folder, or one mesh or point cloud.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of config.yaml."),
+]
+
+
 @app.command()
 def run(
-    scan: Annotated[Path, typer.Argument(help="A capture folder, or one PLY file.")],
-    library: Annotated[Path, typer.Option(help="A folder of CAD files, a subfolder a category.")],
-    out: Annotated[Path, typer.Option(help="Where alignments.json and scene.png go.")],
-    objects: Annotated[str, typer.Option(help="auto, labels, or a JSON file of boxes.")] = "auto",
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of config.yaml."),
-    ] = None,
+    scan: ScanPath,
+    library: Annotated[Path, typer.Option(help="A folder of CAD files.")],
+    out: Annotated[Path, typer.Option(help="Where alignments.json and report.html go.")],
+    objects: Annotated[
+        str,
+        typer.Option(
+            help="auto, labels, softgroup, images, a .json of boxes or a .txt of predictions."
+        ),
+    ] = "auto",
+    settings: Assignments = None,
     cores: Annotated[int | None, typer.Option(min=1, help="[default: all]")] = None,
 ) -> None:
     """Place a CAD model on each object of one scan."""
     from hocsearch.pipeline.launch import run_scan
 
     result = run_scan(scan, library, out, objects, settings or [], cores or os.cpu_count() or 1)
-    for note in result.notes:
-        print(note)
     if result.unmatched_labels:
         labels = ", ".join(f"{label} ({n})" for label, n in result.unmatched_labels.items())
         print(
@@ -45,7 +52,22 @@ def run(
     for item in result.objects:
         if item.status != "ok":
             print(f"Object {item.id} {item.status}: {item.reason}")
-    print(f"Wrote {out / 'alignments.json'} and {out / 'scene.png'}")
+    for note in result.notes:
+        print(note)
+    print(f"Wrote {out / 'alignments.json'}. To check and correct it, open {out / 'report.html'}")
+
+
+@app.command()
+def check(scan: ScanPath, settings: Assignments = None) -> None:
+    """Say how a scan is read, and whether its depth, poses, intrinsics and mesh agree."""
+    from hocsearch.pipeline.config import default_config, parse_overrides
+    from hocsearch.scan.check import describe
+    from hocsearch.scan.frames import open_frames
+    from hocsearch.scan.read import read_scan
+
+    chosen = default_config().settings_with(parse_overrides(settings or []), "--set")
+    found = read_scan(scan, chosen.scan)
+    print(*describe(found, open_frames(scan, found)), sep="\n")
 
 
 @app.command()

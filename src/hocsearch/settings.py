@@ -1,7 +1,7 @@
 """The type of every setting. Their defaults and meanings stand in `config.yaml` alone."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -10,6 +10,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 
@@ -43,6 +44,12 @@ class ScanSettings(Record):
     camera_axes: Literal["auto", "opencv", "opengl"]
     intrinsics_size: Literal["auto"] | tuple[PositiveInt, PositiveInt]
     voxel: Literal["auto"] | Annotated[float, Field(ge=0.004, le=0.2)]
+
+
+class DetectSettings(Record):
+    checkpoint: UserPath | None
+    model: str
+    verify: bool
 
 
 class ObjectSettings(Record):
@@ -82,6 +89,10 @@ class SearchSettings(Record):
     hoc: HocSettings
     guided: GuidedSettings
 
+    @property
+    def embeds_objects(self) -> bool:
+        return self.strategy in ("embedding", "rerank")
+
 
 class AdamSettings(Record):
     steps: NonNegativeInt
@@ -100,6 +111,16 @@ class SceneSettings(Record):
     groups: bool
     support: bool
     no_match: bool
+
+
+class ExportSettings(Record):
+    formats: list[Literal["glb", "usd", "mjcf", "scan2cad", "frames"]]
+
+    @field_validator("formats", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any) -> Any:
+        """`--set export.formats=glb,usd` is a list too."""
+        return value.lower().replace(",", " ").split() if isinstance(value, str) else value
 
 
 class MetricSettings(Record):
@@ -122,6 +143,16 @@ class TrainingSettings(Record):
     seed: NonNegativeInt
 
 
+class SoftGroupTraining(Record):
+    architecture: Literal["small", "scannet"]
+    backbone_steps: PositiveInt
+    refinement_steps: PositiveInt
+    batch: PositiveInt
+    points: PositiveInt
+    learning_rate: PositiveFloat
+    seed: NonNegativeInt
+
+
 class Settings(Record):
     preset: str | None
     device: Literal["auto", "cpu", "cuda"]
@@ -129,12 +160,15 @@ class Settings(Record):
     embedding: EmbeddingSettings
     tree: TreeSettings
     scan: ScanSettings
+    detect: DetectSettings
     objects: ObjectSettings
     search: SearchSettings
     refine: RefineSettings
     scene: SceneSettings
+    export: ExportSettings
     metrics: MetricSettings
     training: TrainingSettings
+    softgroup_training: SoftGroupTraining
 
     @model_validator(mode="after")
     def _adam_needs_its_gradient(self) -> "Settings":

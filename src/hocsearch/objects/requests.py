@@ -57,11 +57,15 @@ def from_annotations(scan: Scan, annotations: Sequence[Annotation]) -> list[Requ
 
 
 def from_file(scan: Scan, path: Path) -> list[Request]:
+    return from_entries(scan, read_json(path), str(path))
+
+
+def from_entries(scan: Scan, content: object, source: str) -> list[Request]:
     """Centres and sizes are along the axes of the scan's file; the yaw turns about its up axis."""
-    entries = validate(_ObjectsFile, read_json(path), str(path)).objects
+    entries = validate(_ObjectsFile, content, source).objects
     ids = [str(n) if entry.id is None else entry.id for n, entry in enumerate(entries)]
     if repeated := [id for id, count in Counter(ids).items() if count > 1]:
-        raise InputError(f"{path} uses the id {repeated[0]!r} twice. Give each object its own.")
+        raise InputError(f"{source} uses the id {repeated[0]!r} twice. Give each object its own.")
     return [
         Request(
             name,

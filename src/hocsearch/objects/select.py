@@ -53,7 +53,7 @@ def select_targets(
         try:
             if fault:
                 raise InputError(fault)
-            targets.append(_target(surface, frames, request, category, settings))
+            targets.append(make_target(surface, frames, request, category, settings))
         except InputError as error:
             targets.append(Alignment(request.id, category, "failed", str(error), request.label))
     notes = list(scan.notes)
@@ -89,7 +89,7 @@ def _with_vertices(surface: Surface, requests: Sequence[Request]) -> Sequence[Re
     return [replace(request, vertices=own) for request, own in zip(requests, members, strict=True)]
 
 
-def _target(
+def make_target(
     surface: Surface,
     frames: Frames | None,
     request: Request,

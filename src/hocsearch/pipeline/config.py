@@ -1,6 +1,7 @@
 """The configuration: `config.yaml`, its runs, and the settings that each run ends up with."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache, reduce
 from typing import Annotated, Any
 
@@ -35,6 +36,7 @@ class Run(Record):
     annotations: UserPath | None = None
     annotated_models: UserPath | None = None
     objects: str = "auto"
+    overrides: str | None = None
     own_pool: bool = False
     settings: dict[str, Any] = Field(default_factory=dict)
 
@@ -108,20 +110,24 @@ def merged(base: Any, update: Any) -> Any:
     return base | {key: merged(base.get(key), value) for key, value in update.items()}
 
 
-def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
-    """Nest assignments such as "search.iterations=400". Values are YAML."""
+def nested(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """From dotted keys, such as "search.iterations", and their values."""
     overrides: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        try:
-            value = yaml.safe_load(text)
-        except yaml.YAMLError:
-            equals = ""
-        if not equals:
-            raise InputError(
-                f"Cannot read --set {assignment}. Write it like search.iterations=400."
-            )
+    for key, value in pairs:
         for name in reversed(key.strip().split(".")):
             value = {name: value}
         overrides = merged(overrides, value)
     return overrides
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """Nest assignments such as "search.iterations=400". Values are YAML."""
+    return nested(map(_parse_assignment, assignments))
+
+
+def _parse_assignment(assignment: str) -> tuple[str, Any]:
+    key, equals, text = assignment.partition("=")
+    with suppress(yaml.YAMLError):
+        if equals:
+            return key, yaml.safe_load(text)
+    raise InputError(f"Cannot read --set {assignment}. Write it like search.iterations=400.")

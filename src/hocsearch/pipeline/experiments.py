@@ -5,7 +5,8 @@ from typing import Any
 
 from hocsearch.errors import InputError
 from hocsearch.pipeline.config import Config, merged
-from hocsearch.pipeline.plan import Plan, order_of
+from hocsearch.pipeline.orders import order, order_of
+from hocsearch.pipeline.plan import Plan
 
 SOURCES = {"annotated": "annotations", "instances": "labels"}  # of each protocol's boxes
 
@@ -24,7 +25,7 @@ class Experiments:
 
     def order(self, stage: str, scene: str, boxes: str) -> str:
         if stage in ("objects", "embed_objects"):
-            return self._variants[boxes].order(stage, scene)
+            return order(self._variants[boxes], stage, scene)
         return order_of(stage, *self._arguments(stage, boxes))
 
     def _arguments(self, stage: str, boxes: str) -> tuple[dict[str, Any], Any]:

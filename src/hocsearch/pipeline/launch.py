@@ -1,7 +1,6 @@
 """Running the workflow on one scan from any folder."""
 
 import fcntl
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,32 +9,34 @@ from pathlib import Path
 
 from hocsearch.alignments import SceneAlignments
 from hocsearch.errors import InputError
-from hocsearch.files import atomic, write_json
+from hocsearch.files import write_json
 from hocsearch.pipeline.config import PROJECT, Run, default_config, parse_overrides
-from hocsearch.pipeline.plan import LONE_SCENE, Plan
+from hocsearch.pipeline.plan import LONE_SCENE, OVERRIDES, Plan
+from hocsearch.pipeline.publish import ALIGNMENTS, ALWAYS, publish
+from hocsearch.pipeline.rules import deliveries, scene_files
+from hocsearch.pipeline.sources import Source
 
 RUN = "run"
-RESULTS = ("alignments.json", "scene.png")
 
 
 def run_scan(
     scan: Path, library: Path, out: Path, objects: str, assignments: Sequence[str], cores: int
 ) -> SceneAlignments:
-    """Write `RESULTS` into `out`. The workflow's own files stay in `out/.hocsearch`."""
+    """Write the results into `out`. The workflow's own files stay in `out/.hocsearch`."""
     config = default_config()
     settings = config.settings_with(parse_overrides(assignments), "--set")
     run = Run(
-        scan=scan, library=library, objects=objects, settings=settings.model_dump(mode="json")
+        scan=scan,
+        library=library,
+        objects=objects,
+        overrides=str(out.absolute() / OVERRIDES),
+        settings=settings.model_dump(mode="json"),
     )
     plan = Plan(config.model_copy(update={"runs": {RUN: run}}), RUN)
     plan.check()
-    run = run.model_copy(update={"objects": str(plan.objects_source(LONE_SCENE))})
-    if out.is_file():
-        raise InputError(f"{out} is a file. Give a folder as --out.")
-    if Path(run.objects).resolve() in [(out / name).resolve() for name in RESULTS]:
-        raise InputError(
-            f"The results would replace {objects}. Rename it, or choose another --out."
-        )
+    source = plan.objects_source(LONE_SCENE)
+    _check_out(out, plan, source)
+    run = run.model_copy(update={"objects": str(source)})
     work = out.absolute() / ".hocsearch"
     work.mkdir(parents=True, exist_ok=True)
     with (work / "lock").open("w") as lock:
@@ -45,8 +46,10 @@ def run_scan(
             raise InputError(
                 f"Another run is writing to {out}. Wait, or choose another --out."
             ) from None
+        if plan.detects(LONE_SCENE):
+            print(f"Objects come from: {source}", flush=True)
         write_json(work / "run.json", {"runs": {RUN: run.model_dump(mode="json")}})
-        targets = [f"results/{RUN}/scenes/{LONE_SCENE}/{name}" for name in RESULTS]
+        targets = [*deliveries(plan), *scene_files(plan, plan.scenes, [ALIGNMENTS])]
         command = [sys.executable, "-m", "snakemake", *targets, "--cores", str(cores), "--nolock"]
         command += ["--snakefile", str(PROJECT / "workflow" / "Snakefile")]
         with (work / "snakemake.log").open("w") as log:
@@ -58,9 +61,22 @@ def run_scan(
             )
         signal.signal(signal.SIGTERM, lambda *_: workflow.terminate())
         if workflow.wait():
-            older = "; the results there are an earlier run's" * (out / RESULTS[0]).exists()
+            older = "; the results there are an earlier run's" * (out / ALIGNMENTS).exists()
             raise InputError(f"Nothing was written to {out}{older}. The full log is {log.name}")
-        for target in targets:
-            with atomic(out / Path(target).name) as partial:
-                shutil.copyfile(work / target, partial)
-        return SceneAlignments.read(out / RESULTS[0])
+        publish([work / target for target in targets], out)
+        return SceneAlignments.read(out / ALIGNMENTS)
+
+
+def _check_out(out: Path, plan: Plan, source: Source) -> None:
+    if out.is_file():
+        raise InputError(f"{out} is a file. Give a folder as --out.")
+    if Path(source).resolve() in [(out / name).resolve() for name in ALWAYS]:
+        raise InputError(f"The results would replace {source}. Rename it, or choose another --out.")
+    is_scan = out.resolve() == plan.scenes[LONE_SCENE].resolve()
+    if plan.settings.export.formats and (
+        is_scan or out.resolve().is_relative_to(plan.library.resolve())
+    ):
+        raise InputError(
+            f"The next run would take exports in {out} for part of the scan or the library. "
+            "Choose another --out."
+        )

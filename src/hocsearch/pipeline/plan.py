@@ -1,22 +1,24 @@
-"""What the workflow must know of a run before any job starts: its scenes, and each job's order.
+"""What the workflow must know of a run before any job starts: its scenes, models and files."""
 
-An order holds exactly what a job's result depends on besides other jobs' outputs: its settings, the
-stat data of the user's files, and a digest of its code. Snakemake reruns a job whose order changes.
-"""
-
-import json
 from collections.abc import Iterable
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from hocsearch import store
 from hocsearch.errors import InputError
+from hocsearch.export.names import MODULES
 from hocsearch.generate.names import scene_names
-from hocsearch.library.catalog import CatalogEntry, fingerprint, list_models
+from hocsearch.library.catalog import CatalogEntry, list_models
 from hocsearch.library.categories import canonical
 from hocsearch.pipeline.config import Config
-from hocsearch.pipeline.stages import code_of
+from hocsearch.pipeline.sources import (
+    CHECKPOINT_SOURCE,
+    Source,
+    check_source,
+    choose_source,
+    is_detector,
+)
 from hocsearch.scan.layout import ScanFiles, locate
 
 SOURCES = {
@@ -26,12 +28,9 @@ SOURCES = {
     "annotations": "Scan2CAD's full_annotations.json: apply at https://github.com/skanti/Scan2CAD",
 }
 MOST_PROBLEMS = 8  # listed in one message
+LABEL_TABLE = "scannetv2-labels.combined.tsv"  # beside `scans`; it gives classes as ScanNet does
+OVERRIDES = "overrides.json"
 LONE_SCENE = "scan"  # the folder of a run's only scan, whose own name may be any text
-
-
-def order_of(stage: str, arguments: dict[str, Any], watched: Any) -> str:
-    order = {"arguments": arguments, "watched": store.key(watched), "code": code_of(stage)}
-    return json.dumps(order, sort_keys=True, default=str)
 
 
 class Plan:
@@ -47,6 +46,8 @@ class Plan:
             self.annotated_models = self.data / (
                 "library" if generate.in_library else "annotated_models"
             )
+        table = self.run.scans and self.run.scans.parent / LABEL_TABLE
+        self.label_table = table if table and table.exists() else None
         self._check_paths()
 
     @cached_property
@@ -95,68 +96,32 @@ class Plan:
     def check(self) -> None:
         """Raise whatever can be known to be wrong without reading a scan or a model."""
         _ = self.files, self.models
+        for name in self.settings.export.formats:
+            if not all(map(find_spec, MODULES[name])):
+                raise InputError(
+                    f'Exporting {name} needs the extra `export`: pip install ".[export]" in the '
+                    "project's folder."
+                )
 
-    def objects_source(self, scene: str) -> Path | str:
-        """The word labels or annotations, or the scene's objects file."""
-        if self.run.objects in ("auto", "labels", "annotations"):
-            return "labels" if self.run.objects == "auto" else self.run.objects
-        path = self.run.objects if self.run.scan else self.run.objects.replace("{scene}", scene)
-        return Path(path).expanduser().absolute()
+    def objects_source(self, scene: str) -> Source:
+        has_labels = scene not in self.files or self.files[scene].has_labels
+        return choose_source(self._for(scene, self.run.objects), has_labels, self.settings.detect)
 
-    def order(self, stage: str, scene: str = "") -> str:
-        return order_of(stage, *self._arguments(stage, scene))
+    def detects(self, scene: str) -> bool:
+        return is_detector(self.objects_source(scene))
 
-    def _arguments(self, stage: str, scene: str) -> tuple[dict[str, Any], Any]:
-        settings, run, files = self._dumped, self.run, self.files.get(scene) if scene else None
-        checkpoint, source = self.settings.embedding.checkpoint, self.objects_source(scene)
-        match stage:
-            case "generate":
-                return run.model_dump()["generate"], None
-            case "library":
-                chosen = {"folder": self.library, "categories": run.categories}
-                return chosen | settings["library"], [fingerprint(self.models), str(store.root())]
-            case "train":
-                return {"settings": settings["training"], "device": settings["device"]}, None
-            case "embed" | "embed_objects":
-                return settings["embedding"], self.stats([checkpoint])
-            case "trees":
-                return settings["tree"], None
-            case "scan":
-                path = {"path": self.scenes[scene]}
-                order = path | {"settings": settings["scan"]}
-                return order, files and self.stats(files.surface_files)
-            case "objects":
-                frames = files.frame_files if files else []
-                truth = self.annotations if source == "annotations" else None
-                own = [source, truth, self.settings.objects.mapping]
-                return {
-                    "path": self.scenes[scene],
-                    "source": source,
-                    "annotations": truth,
-                    "categories": self.categories,
-                    "settings": settings["objects"],
-                }, self.stats([*frames, *own])
-            case "search":
-                truth = self.annotations if run.own_pool else None
-                chosen = {name: settings[name] for name in ("search", "refine", "device")}
-                return chosen | {"own_pool": truth}, self.stats([truth])
-            case "picture":
-                return {"library": self.library}, None
-            case "report":
-                return {
-                    "name": self.name,
-                    "scenes": list(self.scenes),
-                    "generated": run.generate is not None,
-                    "annotations": self.annotations,
-                    "annotated_models": self.annotated_models,
-                    "own_pool": run.own_pool,
-                    "library_up": self.settings.library.up,
-                    "settings": settings["metrics"],
-                }, self.stats([self.annotations])
-        raise ValueError(stage)
+    def overrides(self, scene: str) -> Path | None:
+        """The user's file for this scene, if there is one."""
+        usual = f"results/{self.name}/scenes/{scene}/{OVERRIDES}"
+        path = Path(self._for(scene, self.run.overrides or usual)).expanduser().absolute()
+        return path if path.is_file() else None
+
+    def _for(self, scene: str, pattern: str) -> str:
+        return pattern if self.run.scan else pattern.replace("{scene}", scene)
 
     @cached_property
-    def _dumped(self) -> dict[str, Any]:
+    def values(self) -> dict[str, Any]:
+        """The settings as plain data."""
         return self.settings.model_dump()
 
     def stats(self, paths: Iterable[Path | str | None]) -> list[tuple[str, int, int]]:
@@ -169,7 +134,9 @@ class Plan:
         paths = {key: getattr(run, key) for key in (*SOURCES, "scan", "annotated_models")}
         paths["embedding.checkpoint"] = settings.embedding.checkpoint
         paths["objects.mapping"] = settings.objects.mapping
-        gated = SOURCES if run.scans else {}
+        if run.objects in ("auto", "softgroup"):
+            paths["detect.checkpoint"] = settings.detect.checkpoint
+        gated = (SOURCES if run.scans else {}) | {"detect.checkpoint": CHECKPOINT_SOURCE}
         missing = [
             f"{key}: {path}" + (f"\n      {gated[key]}" if key in gated else "")
             for key, path in paths.items()
@@ -180,15 +147,11 @@ class Plan:
             raise InputError("\n  ".join([head, *missing]))
 
     def _check_scene(self, scene: str, path: Path) -> ScanFiles:
-        files, source = locate(path), self.objects_source(scene)
-        if source == "labels" and not files.has_labels:
-            raise InputError(
-                f"{path} has no labels. Add them, or give its objects' boxes: --objects FILE.json"
-            )
-        if isinstance(source, Path) and not source.is_file():
-            raise InputError(
-                f"The objects file {source} does not exist. Give labels or a JSON file of boxes."
-            )
+        files, asked = locate(path), self._for(scene, self.run.objects)
+        source = choose_source(asked, files.has_labels, self.settings.detect)
+        check_source(source, path, files.has_labels)
+        if "frames" in self.settings.export.formats and not files.frame_kind:
+            raise InputError(f"{path} has no camera frames. Take frames out of export.formats.")
         if self.settings.objects.cameras == "captured" and not files.frame_kind:
             raise InputError(
                 f"{path} has neither a .sens file nor exported frames. Download them, or set "

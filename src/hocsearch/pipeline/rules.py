@@ -4,7 +4,7 @@ import json
 import math
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,11 @@ from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.pipeline.config import Config
 from hocsearch.pipeline.experiments import Experiments
+from hocsearch.pipeline.orders import order
 from hocsearch.pipeline.plan import Plan
 from hocsearch.validation import suggestion, validate
 
-RESULTS = ("alignments.json", "seconds.json")  # of a scene's search
+CHAIN = ("scan.h5", "objects.h5", "found.json", "alignments.json")  # each made from the last
 
 
 @contextmanager
@@ -51,33 +52,32 @@ class Runs:
 
     def order(self, stage: str) -> Callable[[Any], str]:
         def answer(wildcards: Any) -> str:
-            return self.ask(lambda plan: plan.order(stage, wildcards.get("scene", "")))(wildcards)
+            return self.ask(lambda plan: order(plan, stage, wildcards.get("scene", "")))(wildcards)
 
         return answer
 
     def report_inputs(self, plan: Plan) -> list[str]:
         plan.check()
         self._reported[plan.name] = plan
-        return _results(plan, plan.scenes, (*RESULTS, "scene.png"))
+        return [*_results(plan, plan.scenes), *deliveries(plan)]
 
     def report_unfinished(self) -> None:
         """Snakemake skips a report that lacks a scene. Write it, with that scene as misses."""
         for name, plan in self._reported.items():
-            inputs = {
-                s: _results(plan, [s], ("scan.h5", "objects.h5", *RESULTS)) for s in plan.scenes
-            }
+            inputs = {s: [_manifest(plan), *scene_files(plan, [s], CHAIN)] for s in plan.scenes}
             finished = [scene for scene, files in inputs.items() if _up_to_date(files)]
             if finished and len(finished) < len(plan.scenes):
                 command = [sys.executable, "-m", "hocsearch.pipeline.jobs", "report"]
                 command += [
-                    plan.order("report"),
+                    order(plan, "report"),
                     "--threads",
                     "1",
                     "--outputs",
                     f"results/{name}.json",
+                    f"results/{name}/index.html",
                 ]
                 command += ["--log", f"results/{name}/logs/report.log"]
-                subprocess.call([*command, "--inputs", *_results(plan, finished, RESULTS)])
+                subprocess.call([*command, "--inputs", *_results(plan, finished)])
 
     def ask_experiments(self, name: str, question: Callable[[Experiments], Any]) -> Any:
         with _plainly():
@@ -101,13 +101,28 @@ class Runs:
         return self.planned[name]
 
 
-def _results(plan: Plan, scenes: Iterable[str], files: Iterable[str]) -> list[str]:
-    """The library's manifest, then these files of each scene."""
-    names = [
-        "library/trees.json",
-        *(f"scenes/{scene}/{file}" for scene in scenes for file in files),
+def scene_files(plan: Plan, scenes: Iterable[str], files: Sequence[str]) -> list[str]:
+    return [f"results/{plan.name}/scenes/{scene}/{file}" for scene in scenes for file in files]
+
+
+def deliveries(plan: Plan) -> list[str]:
+    """What a run makes for its user to look at or to use."""
+    exports = ["export"] if plan.settings.export.formats else []
+    files = scene_files(plan, plan.scenes, ["scene.png", "report.html", *exports])
+    return [f"results/{plan.name}/library/library.png", *files]
+
+
+def _manifest(plan: Plan) -> str:
+    return f"results/{plan.name}/library/trees.json"
+
+
+def _results(plan: Plan, scenes: Collection[str]) -> list[str]:
+    """What a report reads."""
+    return [
+        _manifest(plan),
+        *scene_files(plan, scenes, ["alignments.json", "seconds.json"]),
+        *scene_files(plan, filter(plan.detects, scenes), ["instances.json"]),
     ]
-    return [f"results/{plan.name}/{name}" for name in names]
 
 
 def _up_to_date(files: list[str]) -> bool:

@@ -8,7 +8,6 @@ from hocsearch.search.headings import likely_boxes
 from hocsearch.search.poses import quarter_turned
 from hocsearch.search.problem import COARSE, GLIMPSE, Problem
 from hocsearch.search.refine import CANDIDATES, Refiner
-from hocsearch.search.screen import Screen
 
 GLIMPSES = 6  # per exact evaluation of the budget
 ROUNDS = 12  # in which they are spent, the guide learning from each
@@ -24,15 +23,14 @@ def shortlist(problem: Problem, refiner: Refiner) -> Fits:
     """The likeliest candidates, best first, with approximate losses."""
     settings, budget = problem.search.guided, problem.search.iterations
     refined = problem.refine.method != "none"
-    views = problem.guiding_views.thinned(2)
-    screen = Screen(problem.pool, views, problem.some_points(256), problem.search.weights)
-    boxes = likely_boxes(problem, screen, refiner) if refined else problem.starts[::4]
+    boxes = likely_boxes(problem, refiner) if refined else problem.starts[::4]
     tree = problem.pool.tree(4 * len(boxes))
     models, headings = tree.model[tree.leaves], tree.properties["pose"][tree.leaves]
     poses, features = quarter_turned(boxes), None
     if settings.screen:
         allowed = problem.pool.allowed
-        features = screen.features(allowed, boxes)[np.searchsorted(allowed, models), headings]
+        features = problem.screen.features(allowed, boxes)
+        features = features[np.searchsorted(allowed, models), headings]
     guide = Guide(tree, features, settings.tree, problem.search.seed)
     approximation = refiner.guided if refined else problem.approximation
     scorer = approximation(GLIMPSE) if settings.coarse else problem.objective

@@ -4,13 +4,12 @@ import numpy as np
 
 from hocsearch.geometry.boxes import Box, tightest_box
 from hocsearch.objects.types import Target
-from hocsearch.search.fits import every_pair
+from hocsearch.search.fits import Fits, every_pair
 from hocsearch.search.guide import first_guess
 from hocsearch.search.poses import SMALLEST, quarter_turned, sizes
 from hocsearch.search.prior import Prior
 from hocsearch.search.problem import GLIMPSE, Problem
 from hocsearch.search.refine import Refiner
-from hocsearch.search.screen import Screen
 
 FRAMES = 4  # boxes in a quarter turn; Gauss-Newton covers the angles between
 SCOUTS = 512  # models that stand for the library
@@ -21,12 +20,12 @@ BOXES = 3
 DIFFERENT = 0.08  # of the diagonal, by which some corner must differ between two boxes
 
 
-def likely_boxes(problem: Problem, screen: Screen, refiner: Refiner) -> np.ndarray:  # (B, 4, 4)
-    """Align a spread of models from every heading, and keep the distinct boxes that fit best."""
+def scout(problem: Problem, refiner: Refiner) -> Fits:
+    """Align a spread of models from every heading. The best come first."""
     boxes = _first_boxes(problem.target, problem.some_points(2000), refiner.prior)
     poses = quarter_turned(boxes)
     scouts = problem.pool.spread(SCOUTS)
-    guess = first_guess(screen.features(scouts, boxes))
+    guess = first_guess(problem.screen.features(scouts, boxes))
     chosen = scouts[np.argsort(guess, axis=0, kind="stable")[:GLIMPSES]]  # (K, poses)
     models, starts = chosen.ravel(), every_pair(chosen[:, 0], poses)[1]
     starts = problem.pool.conform(models, starts)
@@ -34,14 +33,19 @@ def likely_boxes(problem: Problem, screen: Screen, refiner: Refiner) -> np.ndarr
     # Every heading's best model comes before any heading's second best.
     rank = losses.argsort(axis=0).argsort(axis=0)
     rows = np.lexsort((losses.ravel(), rank.ravel()))[:ALIGNED]
-    fits = refiner.align(models[rows], starts[rows]).best(ALIGNED // 3)
+    return refiner.align(models[rows], starts[rows]).best(ALIGNED // 3)
+
+
+def likely_boxes(problem: Problem, refiner: Refiner) -> np.ndarray:  # (B, 4, 4)
+    """The distinct boxes in which the scouts fit best."""
+    fits = scout(problem, refiner)
     kept = fits.poses[:1]
     for pose in fits.poses[1:]:
         apart = np.abs(quarter_turned(kept) - pose)[:, :3] @ [0.5, 0.5, 0.5, 1]
         if np.linalg.norm(apart, axis=1).min() > DIFFERENT * np.linalg.norm(sizes(pose[None])):
             kept = np.concatenate([kept, pose[None]])
-    if problem.target.box_is_given and problem.target.oriented:
-        kept = np.concatenate([boxes[:1], kept])
+    if refiner.prior.box and problem.target.oriented:
+        kept = np.concatenate([refiner.prior.box.matrix[None], kept])
     return kept[:BOXES]
 
 

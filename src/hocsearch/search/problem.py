@@ -14,6 +14,7 @@ from hocsearch.search.fits import Fits
 from hocsearch.search.library import Pool
 from hocsearch.search.objective import Objective, PointDistance, RenderAndCompare
 from hocsearch.search.poses import start_poses
+from hocsearch.search.screen import Screen
 from hocsearch.settings import RefineSettings, SearchSettings
 
 
@@ -58,6 +59,11 @@ class Problem:
         sizes = np.vstack([tightest_box(self.some_points(1000)).size, self.pool.proportions])
         depths = sizes[:, :2].min(axis=1) / np.maximum(sizes[:, 2], 1e-9)
         return self.seen.views.trusted(facade=depths[0] < FACADE * np.median(depths[1:]))
+
+    @cached_property
+    def screen(self) -> Screen:
+        views = self.guiding_views.thinned(2)
+        return Screen(self.pool, views, self.some_points(256), self.search.weights)
 
     def approximation(self, level: Level) -> Objective:
         if level not in self._approximations:

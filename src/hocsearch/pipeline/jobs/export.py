@@ -13,7 +13,7 @@ from hocsearch.scan.storage import load_scan
 def run(job: Job, path: Path, library: Path, formats: list[str]) -> None:
     scan = load_scan(job.inputs[0])
     write_exports(
-        job.outputs[0].parent,
+        job.outputs[0],
         formats,
         scan,
         open_frames(path, scan) if "frames" in formats else None,

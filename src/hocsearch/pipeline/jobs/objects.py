@@ -1,7 +1,10 @@
-"""The scan -> its objects, each with a box, vertices and frames."""
+"""The scan and perhaps its detections -> its objects, each with a box, vertices and frames."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from hocsearch.detect.requests import account, from_detections
+from hocsearch.detect.storage import read_detections
 from hocsearch.objects import requests
 from hocsearch.objects.select import select_targets
 from hocsearch.objects.storage import write_targets
@@ -22,7 +25,11 @@ def run(
     settings: ObjectSettings,
 ) -> None:
     scan = load_scan(job.inputs[0])
-    if annotations:
+    if job.inputs[1:]:
+        detections = read_detections(job.inputs[1])
+        asked = from_detections(detections)
+        scan = replace(scan, notes=(*scan.notes, account(detections)))
+    elif annotations:
         asked = requests.from_annotations(scan, read_annotations(annotations).get(scan.name, []))
     elif source == "labels":
         asked = requests.from_labels(scan)

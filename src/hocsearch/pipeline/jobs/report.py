@@ -1,5 +1,6 @@
-"""The library's manifest and whichever scenes have finished -> results/NAME.json."""
+"""The library's manifest and whichever scenes have finished -> results/NAME.json and its index."""
 
+import glob
 import sys
 from collections import Counter
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Any
 
 from hocsearch.alignments import SceneAlignments
 from hocsearch.files import read_json, write_json
+from hocsearch.metrics.instances import average_precision
 from hocsearch.metrics.report import evaluate
 from hocsearch.pipeline.jobs import Job
+from hocsearch.review.index import write_index
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.settings import MetricSettings
 
@@ -29,15 +32,18 @@ def run(
 ) -> None:
     manifest = read_json(job.inputs[0])
     results: dict[str, SceneAlignments | None] = {}
-    seconds = []
+    seconds, pages, instances, failures = [], {}, [], {}
     for scene in scenes:
         folder = job.outputs[0].parent / name / "scenes" / scene
         if folder / "alignments.json" in job.inputs:
             result = SceneAlignments.read(folder / "alignments.json")
-            results[result.scene] = result
+            results[result.scene] = pages[scene] = result
+            if folder / "instances.json" in job.inputs:
+                instances.append(read_json(folder / "instances.json"))
             seconds.append(list(read_json(folder / "seconds.json").values()))
         else:
             results[scene] = None
+            failures[scene] = _reason(job.outputs[0].parent / name / "logs", scene)
     found = [result for result in results.values() if result]
     report: dict[str, Any] = {
         "format": FORMAT,
@@ -46,9 +52,12 @@ def run(
         "library": {
             "models": {name: entry["models"] for name, entry in manifest["categories"].items()},
             "rejects": len(manifest["rejects"]),
+            "notes": manifest["notes"],
         },
         "status": dict(Counter(item.status for result in found for item in result.objects)),
         "failed_scenes": [scene for scene, result in results.items() if not result],
+        "failures": failures,
+        "sources": dict(Counter(result.source for result in found)),
         "virtual_views": [result.scene for result in found if result.views == "virtual"],
         "run_time": {
             "protocol": "wall seconds of each object's rendering, search and refinement",
@@ -57,6 +66,8 @@ def run(
             "per_object": fmean(s for row in seconds for s in row) if any(seconds) else None,
         },
     }
+    if any(instances):
+        report["instances"] = average_precision(filter(None, instances))
     if annotations:
         report |= evaluate(
             results,
@@ -73,4 +84,13 @@ def run(
             f"(strict open-library protocol). See {job.outputs[0]}",
             file=sys.stderr,
         )
+    write_index(job.outputs[1], report, pages)
     write_json(job.outputs[0], report)
+
+
+def _reason(logs: Path, scene: str) -> str:
+    """What the scene's last job said. Job after job of a scene runs until one fails."""
+    found = logs.glob(f"*/{glob.escape(scene)}.log")
+    last = max(found, key=lambda log: log.stat().st_mtime_ns, default=None)
+    lines = last.read_text().splitlines() if last else []
+    return lines[-1].removeprefix("Error: ") if lines else "Its job was stopped, or never ran."

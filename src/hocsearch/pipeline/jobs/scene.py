@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 from hocsearch.alignments import SceneAlignments
@@ -10,6 +9,7 @@ from hocsearch.files import read_json
 from hocsearch.kernels.device import open_device
 from hocsearch.objects.storage import read_targets
 from hocsearch.pipeline.jobs import Job
+from hocsearch.pipeline.notes import nothing_placed, with_notes
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.storage import load_scan
 from hocsearch.scene.overrides import read_decisions
@@ -28,7 +28,8 @@ def run(
     overrides: Path | None,
     source: str,
 ) -> None:
-    library = Library(read_json(job.inputs[0]), open_device(device, 1))
+    manifest = read_json(job.inputs[0])
+    library = Library(manifest, open_device(device, 1))
     scan, targets = load_scan(job.inputs[1]), read_targets(job.inputs[2])
     found = SceneAlignments.read(job.inputs[3])
     decisions, notes = read_decisions(overrides, scan, targets) if overrides else ({}, [])
@@ -37,13 +38,14 @@ def run(
     result = revise(
         library, scan, targets, found, decisions, settings, search, refine, job.threads, only
     )
-    replace(result, notes=result.notes + notes, source=source).write(job.outputs[0])
+    with_notes(result, source, manifest["notes"] + notes).write(job.outputs[0])
     counts = Counter(item.status for item in result.objects)
     groups = {item.group for item in result.objects} - {None}
     print(
         f"{scan.name}: {counts['ok']} objects placed, {counts['no_match']} without a match, "
         f"{counts['failed']} failed; {len(groups)} groups of identical ones",
         *notes,
+        *nothing_placed(result, source),
         sep="\n",
         file=sys.stderr,
     )

@@ -1,6 +1,5 @@
 """The library, the scan, its objects and perhaps their embeddings -> alignments, and timings."""
 
-import sys
 from pathlib import Path
 
 from hocsearch.files import read_json, write_json
@@ -25,9 +24,3 @@ def run(
     )
     result.write(job.outputs[0])
     write_json(job.outputs[1], seconds)
-    placed = sum(item.status == "ok" for item in result.objects)
-    print(
-        f"{scan.name}: placed {placed} of {len(result.objects)} objects "
-        f"({result.views} views, {result.device})",
-        file=sys.stderr,
-    )

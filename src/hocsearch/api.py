@@ -1,0 +1,201 @@
+"""The workflow's job as Python calls, on paths and arrays. They share its store.
+
+`settings` takes keys of config.yaml, such as {"search.iterations": 400}. `threads` defaults to all.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hocsearch.alignments import Alignment, SceneAlignments
+from hocsearch.detect.requests import account, from_detections
+from hocsearch.errors import InputError
+from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.transforms import transform
+from hocsearch.kernels.device import open_device
+from hocsearch.library.categories import UNCATEGORIZED
+from hocsearch.library.prepare import prepare_library
+from hocsearch.library.read import read_mesh
+from hocsearch.library.scale import with_scale
+from hocsearch.objects import requests
+from hocsearch.objects.select import select_targets
+from hocsearch.objects.types import Request
+from hocsearch.pipeline.config import default_config, nested
+from hocsearch.pipeline.detectors import detect
+from hocsearch.pipeline.notes import with_notes
+from hocsearch.pipeline.sources import Source, check_source, choose_source, is_detector, weights_of
+from hocsearch.scan.frames import open_frames
+from hocsearch.scan.given import surface_of
+from hocsearch.scan.labels import read_mapping
+from hocsearch.scan.read import read_scan, scan_of
+from hocsearch.scan.types import Frames, Scan
+from hocsearch.scene.evidence import Context
+from hocsearch.scene.revise import revise
+from hocsearch.search.embeddings import embed_targets
+from hocsearch.search.library import Library
+from hocsearch.search.scene import SceneSearch
+from hocsearch.settings import Settings
+from hocsearch.shapegf.embed import embed_library
+from hocsearch.tree.build import build_trees
+from hocsearch.verify.correct import correct
+from hocsearch.verify.trials import Bench
+
+__all__ = ["Alignment", "InputError", "SceneAlignments"]
+
+Changes = Mapping[str, Any] | None
+SECTIONS = {  # of the settings, and the call that takes them
+    "open_library": ("library", "embedding", "tree"),
+    "load_scan": ("scan",),
+    "fit_scan": ("device", "detect", "objects", "search", "refine", "scene"),
+}
+
+
+@dataclass(frozen=True)
+class CadLibrary:
+    folder: Path
+    categories: dict[str, int]  # and how many models each has
+    notes: list[str]  # how it was understood
+    _manifest: dict[str, Any] = field(repr=False)
+    _checkpoint: Path | None = field(repr=False)
+
+    def placed_mesh(self, alignment: Alignment) -> Mesh:
+        """The full model as (N, 3) vertices and (F, 3) faces, in the coordinates of the scan."""
+        if alignment.model is None:
+            raise InputError(f"Object {alignment.id} has no model: {alignment.reason}")
+        vertices, faces = read_mesh(self.folder / alignment.model)
+        return Mesh(transform(np.array(alignment.scan_from_model), vertices), faces)
+
+
+@dataclass(frozen=True)
+class LoadedScan:
+    name: str
+    notes: list[str]  # what was corrected in reading it
+    _scan: Scan = field(repr=False)
+    _frames: Frames | None = field(repr=False)
+
+
+def open_library(
+    folder: str | os.PathLike[str], *, settings: Changes = None, threads: int | None = None
+) -> CadLibrary:
+    """Prepare a folder of CAD files, or find it prepared in the store."""
+    chosen, workers = _settings("open_library", settings), _threads(threads)
+    own, checkpoint = chosen.library, chosen.embedding.checkpoint
+    shards = prepare_library(Path(folder).expanduser(), own.up, None, workers)
+    embedded = embed_library(with_scale(shards, own.scale, own.unit), checkpoint, workers)
+    manifest = build_trees(embedded, chosen.tree.branching, chosen.tree.seed)
+    counts = {name: entry["models"] for name, entry in manifest["categories"].items()}
+    return CadLibrary(Path(manifest["folder"]), counts, manifest["notes"], manifest, checkpoint)
+
+
+def load_scan(path: str | os.PathLike[str], *, settings: Changes = None) -> LoadedScan:
+    """Read and check a capture folder, a mesh or a point cloud."""
+    place = Path(path).expanduser()
+    scan = read_scan(place, _settings("load_scan", settings).scan)
+    return LoadedScan(scan.name, list(scan.notes), scan, open_frames(place, scan))
+
+
+def scan_from_arrays(
+    points: ArrayLike,  # (N, 3)
+    faces: ArrayLike | None = None,  # (F, 3); None for a point cloud
+    *,
+    colors: ArrayLike | None = None,  # (N, 3) bytes, or floats up to 1
+    instances: ArrayLike | None = None,  # (N,) each point's object; negative for none
+    labels: Mapping[int, str] | None = None,  # of those objects
+    name: str = "scan",
+    settings: Changes = None,
+) -> LoadedScan:
+    surface = surface_of(points, faces, colors, instances, labels or {})
+    scan = scan_of(name, surface, _settings("load_scan", settings).scan)
+    return LoadedScan(name, list(scan.notes), scan, None)
+
+
+def fit_object(
+    scan: LoadedScan,
+    library: CadLibrary,
+    *,
+    center: ArrayLike,  # of a box around it, as in an objects file
+    size: ArrayLike,
+    yaw_degrees: float | None = None,
+    category: str | None = None,
+    settings: Changes = None,
+    threads: int | None = None,
+) -> Alignment:
+    box = {"center": center, "size": size, "yaw_degrees": yaw_degrees, "category": category}
+    return fit_scan(scan, library, [box], settings=settings, threads=threads).objects[0]
+
+
+def fit_scan(
+    scan: LoadedScan,
+    library: CadLibrary,
+    objects: str | os.PathLike[str] | Sequence[Mapping[str, Any]] = "auto",
+    *,
+    settings: Changes = None,
+    threads: int | None = None,
+) -> SceneAlignments:
+    """`objects` is what `--objects` takes, or the entries of an objects file."""
+    chosen, workers, room = _settings("fit_scan", settings), _threads(threads), scan._scan
+    models = Library(library._manifest, open_device(chosen.device, 1))
+    frames = None if chosen.objects.cameras == "virtual" else scan._frames
+    if chosen.objects.cameras == "captured" and not frames:
+        raise InputError(f"The scan {scan.name} has no frames. Set objects.cameras to auto.")
+    source: Source = "boxes"
+    if isinstance(objects, str | os.PathLike):
+        source = choose_source(os.fspath(objects), bool(room.labels), chosen.detect)
+        asked, notes = _requests(source, scan, models, frames, chosen, workers)
+    else:
+        asked, notes = requests.from_entries(room, {"objects": list(objects)}, "`objects`"), []
+    mapping = read_mapping(chosen.objects.mapping)
+    targets = select_targets(room, frames, asked, models.categories, mapping, chosen.objects)
+    targets = replace(targets, notes=targets.notes + notes)
+    embeddings = {}
+    if chosen.search.embeds_objects:
+        embeddings = embed_targets(room.mesh, targets, library._checkpoint)
+    method = chosen.search, chosen.refine
+    search = SceneSearch(library._manifest, room, *method, None, embeddings)
+    found, _ = search.run(targets, chosen.device, workers)
+    result = revise(models, room, targets, found, {}, chosen.scene, *method, workers)
+    return with_notes(result, Path(source).name, library.notes)
+
+
+def _requests(
+    source: Source,
+    scan: LoadedScan,
+    models: Library,
+    frames: Frames | None,  # that objects are seen in
+    chosen: Settings,
+    threads: int,
+) -> tuple[list[Request], list[str]]:
+    room = scan._scan
+    check_source(source, f"The scan {scan.name}", bool(room.labels))
+    if source == "labels":
+        return requests.from_labels(room), []
+    if not is_detector(source):
+        return requests.from_file(room, Path(source)), []
+    names = None if models.categories == [UNCATEGORIZED] else models.categories
+    weights = weights_of(source, chosen.detect)
+    found = detect(source, weights, room, scan._frames, names, chosen.device, threads).distinct
+    if chosen.detect.verify:
+        context = Context(models, room, chosen.search, chosen.refine, None)
+        bench = Bench(context, frames, read_mapping(chosen.objects.mapping))
+        found = correct(bench, found, threads)
+    return from_detections(found), [account(found)]
+
+
+def _settings(call: str, changes: Changes) -> Settings:
+    overrides = nested((changes or {}).items())
+    chosen = default_config().settings_with(overrides, "`settings`")
+    for section in overrides.keys() - {"preset", *SECTIONS[call]}:
+        owners = [name for name, sections in SECTIONS.items() if section in sections]
+        raise InputError(
+            f"{section} has no effect here. Give it to {owners[0] if owners else 'the workflow'}."
+        )
+    return chosen
+
+
+def _threads(count: int | None) -> int:
+    return max(count or os.cpu_count() or 1, 1)

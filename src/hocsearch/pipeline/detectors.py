@@ -1,0 +1,42 @@
+"""Running whichever detector was chosen. Each is imported only then, since they load torch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from hocsearch.detect.clusters import with_clusters
+from hocsearch.detect.distinct import distinct
+from hocsearch.detect.submission import read_submission
+from hocsearch.detect.types import Detections
+from hocsearch.pipeline.sources import Source
+from hocsearch.scan.types import Frames, Scan
+
+
+class Found(NamedTuple):
+    distinct: Detections  # for the search
+    ranked: Detections  # for average precision, which does not mind duplicates
+
+
+def detect(
+    source: Source,
+    weights: Path | str | None,  # SoftGroup's checkpoint, or the 2D model's name
+    scan: Scan,
+    frames: Frames | None,
+    categories: Sequence[str] | None,  # None for a library without any
+    device: str,
+    threads: int,
+) -> Found:
+    if source == "softgroup":
+        from hocsearch.softgroup.segment import segmentation
+
+        few, ranked = segmentation(scan, Path(weights) if weights else None, device, threads)
+    elif source == "images":
+        from hocsearch.detect.images import detect_in_images
+
+        few = ranked = detect_in_images(
+            scan, frames, categories or [], str(weights), device, threads
+        )
+    else:
+        ranked = read_submission(Path(source), scan)
+        few = distinct(ranked)
+    return Found(with_clusters(scan, few) if categories is None else few, ranked)

@@ -1,0 +1,31 @@
+"""The scan -> its detections, and how they match its labels."""
+
+from pathlib import Path
+
+from hocsearch.detect.storage import write_detections
+from hocsearch.files import write_json
+from hocsearch.metrics.instances import match_instances
+from hocsearch.pipeline.detectors import detect
+from hocsearch.pipeline.jobs import Job
+from hocsearch.scan.classes import SCANNET20
+from hocsearch.scan.frames import open_frames
+from hocsearch.scan.storage import load_scan
+
+
+def run(
+    job: Job,
+    path: Path,
+    source: str,
+    weights: str | None,
+    categories: list[str] | None,
+    device: str,
+    classes: list[str] | None,  # that are scored; None for ScanNet's
+    label_table: Path | None,
+) -> None:
+    scan = load_scan(job.inputs[0])
+    frames = open_frames(path, scan) if source == "images" else None
+    found = detect(source, weights, scan, frames, categories, device, job.threads)
+    write_detections(job.outputs[0], found.distinct)
+    scored = classes or SCANNET20[2:]
+    record = match_instances(scan, found.ranked, scored, label_table) if scan.labels else None
+    write_json(job.outputs[1], record)

@@ -1,0 +1,1 @@
+"""Letting the search correct a detector."""

@@ -1,0 +1,92 @@
+"""Other readings of a detection: another category, several objects, or a part of one."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.transforms import transform
+from hocsearch.library.categories import UNCATEGORIZED
+from hocsearch.verify.trials import Bench, Trial
+
+GOOD = 0.2  # misfit below which nothing else is tried
+RENAME_GAIN, SPLIT_GAIN, MERGE_LOSS = 0.12, 0.12, 0.05  # in misfit
+TOO_LONG = 1.5  # times its category's usual length for its height, from which it may be a row
+MOST_PARTS = 12
+LEAST_PART = 0.3  # of the parts' mean area
+SHARED = 0.4  # of the smaller model's footprint, from which two detections may be one object
+OVERLAID = 0.75  # and from which two models of one category cannot both be there
+GRID = np.indices((8, 8, 8)).reshape(3, -1).T / 8 - 7 / 16  # points that fill the unit box
+
+
+def renamed(bench: Bench, trial: Trial) -> Trial:
+    """The runner-up category takes its place if a model of that fits clearly better."""
+    first, *rest = trial.detection.labels or [""]
+    others = [name for name in rest if bench.category(name) not in (None, trial.evidence.category)]
+    if trial.misfit < GOOD or not others:
+        return trial
+    rival = bench.attempt(replace(trial.detection, labels=[others[0], first]))
+    return rival if rival and rival.misfit < trial.misfit - RENAME_GAIN else trial
+
+
+def split(bench: Bench, trial: Trial) -> list[Trial]:
+    """A row that was found as one, if a model on each part fits clearly better."""
+    target, own = trial.evidence.target, trial.evidence.pool.proportions
+    usual = np.median(own[:, :2].max(axis=1) / own[:, 2]) * trial.box.size[2]
+    count = target.box.size[:2].max() / usual
+    if trial.misfit < GOOD or not TOO_LONG < count < MOST_PARTS or not trial.detection.labels:
+        return [trial]
+    best, to_beat = [trial], trial.misfit - SPLIT_GAIN
+    for parts in sorted({max(int(count), 2), int(count) + 1}):
+        tried = [bench.attempt_on(trial, part) for part in _cut(bench, trial, target.box, parts)]
+        fitted = [part for part in tried if part and part.area > LEAST_PART * trial.area / parts]
+        if len(fitted) == parts and (misfit := _mean_misfit(fitted)) < to_beat:
+            best, to_beat = fitted, misfit
+    return best
+
+
+def _cut(bench: Bench, trial: Trial, box: Box, count: int) -> list[np.ndarray]:
+    """Its vertices in `count` compact parts of the floor plan."""
+    vertices = trial.detection.vertices
+    plan = box.local(bench.surface.mesh.vertices[vertices])[:, :2]
+    along = np.argsort(plan[:, box.size[:2].argmax()])
+    starts = np.array([plan[part].mean(axis=0) for part in np.array_split(along, count)])
+    part = kmeans2(plan, starts, minit="matrix")[1]
+    return [vertices[part == number] for number in range(count)]
+
+
+def merged(bench: Bench, trials: list[Trial]) -> list[Trial]:
+    """Detections whose models take the same place become one."""
+    kept: list[Trial] = []
+    for trial in sorted(trials, key=lambda each: -each.area):
+        for index, host in enumerate(kept):
+            if (one := _as_one(bench, host, trial)) is not None:
+                kept[index] = one
+                break
+        else:
+            kept.append(trial)
+    return kept
+
+
+def _as_one(bench: Bench, host: Trial, guest: Trial) -> Trial | None:
+    if host.evidence.category != guest.evidence.category:
+        return None
+    shared = max(_share_within(guest.box, host.box), _share_within(host.box, guest.box))
+    if shared < SHARED:
+        return None
+    both = bench.attempt_on(host, np.union1d(host.detection.vertices, guest.detection.vertices))
+    if both and both.misfit < _mean_misfit([host, guest]) + MERGE_LOSS:
+        confidence = max(host.detection.confidence, guest.detection.confidence)
+        return replace(both, detection=replace(both.detection, confidence=confidence))
+    # Without categories, one may be a chair under the other.
+    alike = host.evidence.pool.categories[host.placed.model] != UNCATEGORIZED
+    return min(host, guest, key=lambda each: each.misfit) if alike and shared > OVERLAID else None
+
+
+def _share_within(inner: Box, outer: Box) -> float:
+    return float(outer.contains(transform(inner.matrix, GRID)).mean())
+
+
+def _mean_misfit(trials: list[Trial]) -> float:
+    return float(np.average([each.misfit for each in trials], weights=[t.area for t in trials]))

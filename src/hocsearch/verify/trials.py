@@ -1,0 +1,75 @@
+"""A quick fit of a model to a detection, which tells how believable the detection is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hocsearch.detect.types import Detection
+from hocsearch.errors import InputError
+from hocsearch.geometry.boxes import Box
+from hocsearch.objects.select import make_target
+from hocsearch.objects.surface import Surface, faces_of
+from hocsearch.objects.types import Request
+from hocsearch.scan.labels import LabelMapping, category_of
+from hocsearch.scan.types import Frames
+from hocsearch.scene.evidence import Context, Evidence, Placement
+from hocsearch.scene.measures import Measures, measure
+from hocsearch.search.headings import scout
+from hocsearch.search.refine import Refiner
+from hocsearch.settings import ObjectSettings
+
+GLANCE = ObjectSettings(mapping=None, boxes="oriented", cameras="auto", views=6, pixels=320)
+PER_STRETCH, PER_ODDNESS = 0.15, 1.0  # what they count for in the misfit
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    detection: Detection  # Its first label was tried.
+    evidence: Evidence
+    placed: Placement
+    measures: Measures
+    area: float  # square metres of scanned surface
+
+    @property
+    def box(self) -> Box:
+        return Box.from_matrix(self.placed.pose)
+
+    @property
+    def misfit(self) -> float:
+        """About 0.1 for a whole object and a model of its kind."""
+        found = self.measures
+        shape = found.unexplained + found.intruding_far
+        return shape + PER_STRETCH * found.stretch + PER_ODDNESS * found.oddness
+
+
+class Bench:
+    """Threads may share it."""
+
+    def __init__(self, context: Context, frames: Frames | None, mapping: LabelMapping) -> None:
+        self.surface = Surface(context.scan.mesh)
+        self._context, self._frames, self._mapping = context, frames, mapping
+
+    def category(self, label: str) -> str | None:
+        return category_of(label, self._context.library.categories, self._mapping)
+
+    def attempt(self, detection: Detection) -> Trial | None:
+        """None if too little of it is scanned or seen."""
+        label = next(iter(detection.labels), None)
+        category = self.category(label) if label else None
+        request = Request("", label, vertices=detection.vertices)
+        try:
+            target = make_target(self.surface, self._frames, request, category, GLANCE)
+            evidence = Evidence(self._context, target, category)
+            seen = evidence.observation()
+            if not seen.views.mask.any():
+                return None
+            problem = evidence.problem(seen)
+        except InputError:
+            return None
+        fits = scout(problem, Refiner(problem))
+        placed = Placement(int(fits.models[0]), fits.poses[0])
+        area = self.surface.areas[faces_of(self.surface.mesh, detection.vertices)].sum()
+        return Trial(detection, evidence, placed, measure(evidence, placed, []), float(area))
+
+    def attempt_on(self, trial: Trial, vertices: np.ndarray) -> Trial | None:
+        return self.attempt(replace(trial.detection, vertices=vertices))
