@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from hocsearch.detect.instances import choose_instances
-from hocsearch.detect.lifting import Guess, Lifter, Sighting
+from hocsearch.detect.lifting import Guess, Lifter
 from hocsearch.detect.owl import Owl
 from hocsearch.detect.pictures import Painter, Picture, upright_photo
 from hocsearch.detect.pieces import Pieces
 from hocsearch.detect.pretrained import on_threads
 from hocsearch.detect.room import prepare_room
+from hocsearch.detect.sightings import Sighting
 from hocsearch.detect.types import Detection, Detections
 from hocsearch.detect.viewpoints import INTRINSICS, SHAPE, Viewpoint, choose_viewpoints
 from hocsearch.detect.vocabulary import Vocabulary
@@ -67,7 +68,7 @@ def lift_detections(
     pieces = Pieces(room)
     lifter = Lifter(pieces, views, vocabulary)
     guesses = lifter.guesses()
-    chosen = choose_instances(pieces, lifter, guesses, vocabulary)
+    chosen = choose_instances(lifter, guesses)
     piece = pieces.of_node[room.node]
     found = [
         Detection(np.flatnonzero(np.isin(piece, guess.pieces)), labels, _confidence(guess))

@@ -5,74 +5,87 @@ from itertools import count
 
 import numpy as np
 
-from hocsearch.detect.lifting import Guess, Lifter
+from hocsearch.detect.lifting import LEAST_AREA, STACKED, Guess, Lifter, unclaimed
 from hocsearch.detect.pieces import Pieces
-from hocsearch.detect.vocabulary import ANY, TABLES, Vocabulary
 
 LEAST_SCORE = 0.05
 TOUCHED = 0.15  # share of a guess's area that others must own for it to be settled again
 REPEATED = 0.65  # and for it to be dropped
 SMALLER = 0.5  # share of a thing's area that something on or under it stays below
-HEADROOM = 0.1
-BESIDE, FLUSH = 0.12, 0.02
-MOSTLY = 0.7
+CLUTTER = 0.4  # share of a cabinet's area that may be things standing on it
+APRON = 0.1  # metres below a table's top within which everything is the table's
+HEADROOM = 0.1  # metres by which an object may be taller than its guess
+FLUSH = 0.02  # metres by which it may be wider, where it touches something else
+MOSTLY = 0.7  # share of a leftover's area
 
 
-def choose_instances(
-    pieces: Pieces, lifter: Lifter, guesses: list[Guess], vocabulary: Vocabulary
-) -> list[Guess]:
+def choose_instances(lifter: Lifter, guesses: list[Guess]) -> list[Guess]:
     """The best guess takes its pieces and boxes, and those that wanted them must do without."""
-    ticket = count()
+    areas, ticket = lifter.pieces.areas, count()
     queue = sorted((-guess.scores.max(), next(ticket), guess) for guess in guesses)
     chosen: list[Guess] = []
     while queue and -queue[0][0] > LEAST_SCORE:
-        guess = heapq.heappop(queue)[2]
-        if vocabulary.labels[np.argmax(guess.scores)] in TABLES:
-            guess = guess._replace(pieces=pieces.table_among(guess.pieces))
-        rivals = [other for other in chosen if not _nested(pieces, vocabulary, guess, other)]
-        taken = np.concatenate([guess.pieces[:0], *(rival.pieces for rival in rivals)])
-        lost = np.average(np.isin(guess.pieces, taken), weights=pieces.areas[guess.pieces])
+        guess = _cleared(lifter, heapq.heappop(queue)[2])
+        rivals = [other for other in chosen if not _nested(lifter, guess, other)]
+        left = unclaimed(guess.pieces, rivals)
+        lost = 1 - areas[left].sum() / areas[guess.pieces].sum()
         if lost < TOUCHED:
-            chosen.append(guess._replace(pieces=np.setdiff1d(guess.pieces, taken)))
-        elif lost < REPEATED:
-            used = set().union(*(rival.boxes for rival in rivals))
-            if again := lifter.settle(guess, taken, used):
-                heapq.heappush(queue, (-again.scores.max(), next(ticket), again))
+            chosen.append(guess._replace(pieces=left))
+        elif lost < REPEATED and (again := lifter.settle(guess, rivals)):
+            heapq.heappush(queue, (-again.scores.max(), next(ticket), again))
+    owner = _owners(lifter, chosen)
+    owning = (g._replace(pieces=np.flatnonzero(owner == n)) for n, g in enumerate(chosen))
+    return [guess for guess in owning if areas[guess.pieces].sum() > LEAST_AREA]
+
+
+def _cleared(lifter: Lifter, guess: Guess) -> Guess:
+    """Without what stands on it, if it is of a kind that has a level top."""
+    pieces = lifter.pieces
+    if not lifter.vocabulary.level_topped[guess.label]:
+        return guess
+    below = pieces.under_top(guess.pieces)
+    most = pieces.areas[below].sum() > (1 - CLUTTER) * pieces.areas[guess.pieces].sum()
+    return guess._replace(pieces=below) if most or lifter.vocabulary.tables[guess.label] else guess
+
+
+def _nested(lifter: Lifter, a: Guess, b: Guess) -> bool:
+    """Whether one may lie in the other's boxes, like a chair at a table or a pillow on a bed."""
+    areas, tables, standing = (
+        lifter.pieces.areas,
+        lifter.vocabulary.tables,
+        lifter.vocabulary.standing,
+    )
+    (area, small), (whole, large) = sorted((areas[g.pieces].sum(), g.label) for g in (a, b))
+    hosts = (standing[large] and not standing[small]) or (tables[large] and not tables[small])
+    return bool(hosts and area < SMALLER * whole)
+
+
+def _owners(lifter: Lifter, chosen: list[Guess]) -> np.ndarray:  # (P,) -1 = none
+    """The smaller object has what two claim, except for a table's top."""
+    pieces, vocabulary = lifter.pieces, lifter.vocabulary
     owner = np.full(len(pieces.areas), -1)
     for number in np.argsort([-pieces.areas[guess.pieces].sum() for guess in chosen]):
         owner[chosen[number].pieces] = number
     for number, guess in enumerate(chosen):
-        if vocabulary.kinds[np.argmax(guess.scores)].top != ANY and number in owner:
-            is_table = vocabulary.labels[np.argmax(guess.scores)] in TABLES
-            owner[_leftovers(pieces, owner, number, 0 if is_table else HEADROOM)] = number
-    return [
-        guess._replace(pieces=np.flatnonzero(owner == n))
-        for n, guess in enumerate(chosen)
-        if n in owner
-    ]
-
-
-def _nested(pieces: Pieces, vocabulary: Vocabulary, a: Guess, b: Guess) -> bool:
-    """Whether one may lie in the other's boxes, like a chair at a table or a pillow on a bed."""
-    (area, small), (whole, large) = sorted(
-        (pieces.areas[g.pieces].sum(), np.argmax(g.scores)) for g in (a, b)
-    )
-    tables = [vocabulary.labels[label] in TABLES for label in (small, large)]
-    if tables[0] != tables[1] and area > SMALLER * whole:
-        return False
-    rests = vocabulary.kinds[small].top == ANY and vocabulary.kinds[large].top != ANY
-    return area < SMALLER * whole and (rests or tables == [False, True])
+        if vocabulary.tables[guess.label] and len(top := pieces.top_of(guess.pieces)):
+            box = pieces.box_of(top)
+            near = pieces.around(box.center, float(np.linalg.norm(box.size)))
+            slab = np.abs(pieces.centers[near, 2] - box.center[2] + APRON / 3) < 2 * APRON / 3
+            owner[near[slab & (pieces.share_in(near, box, FLUSH) > MOSTLY)]] = number
+    for number, guess in enumerate(chosen):
+        if vocabulary.standing[guess.label] and number in owner:
+            headroom = 0 if vocabulary.level_topped[guess.label] else HEADROOM
+            owner[_leftovers(pieces, owner, number, headroom)] = number
+    return owner
 
 
 def _leftovers(pieces: Pieces, owner: np.ndarray, number: int, headroom: float) -> np.ndarray:
     """What nothing owns between an object's top and the floor: parts that no view showed."""
     box = pieces.box_of(np.flatnonzero(owner == number))
-    near = pieces.around(box.center, float(np.linalg.norm(box.size)) + BESIDE)
-    near = near[owner[near] < 0]
-    if not len(near):
+    near = pieces.around(box.center, float(np.linalg.norm(box.size)) + STACKED)
+    if not len(near := near[owner[near] < 0]):
         return near
     low = pieces.centers[near, 2] < box.center[2] + box.size[2] / 2 + headroom
-    group, areas = pieces.groups(near), pieces.areas[near]
-    beside = np.bincount(group, areas * low * pieces.share_in(near, box, BESIDE))
-    loose = (beside > MOSTLY * np.bincount(group, areas))[group]
+    beside = low * pieces.share_in(near, box, STACKED)
+    loose = pieces.group_means(near, pieces.groups(near), beside) > MOSTLY
     return near[low & (loose | (pieces.share_in(near, box, FLUSH) > MOSTLY))]

@@ -4,16 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
-from hocsearch.detect.room import Room
+from hocsearch.detect.room import ABOVE_FLOOR, Room
 from hocsearch.geometry.transforms import affine, yaw_rotation
 from hocsearch.kernels.render import Renderer
 from hocsearch.scan.types import Photo
 
 LONGER_SIDE = 640  # pixels
 EMPTY = 235  # the grey of what was not scanned
-CLAY = np.array([190, 170, 150], np.float32)  # the colour of a mesh that has none
-FLOOR_SHADE, WALL_SHADE = 0.6, 1.25  # which set its furniture off
+# A mesh without colours is drawn as wooden furniture in a pale room, which the model reads best.
+WOOD, FLOOR, WALL = (150, 100, 65), (190, 190, 190), (235, 232, 222)
+LAMP = np.array([0.4, 0.5, 0.77])  # its direction along the camera's axes
+SHADOW, SHADOW_BLUR, DEEPEST_SHADOW = 6, 8, 0.12  # darkening per log depth; pixels; log depth
 
 
 class Picture(NamedTuple):
@@ -48,7 +51,7 @@ class Painter:
         self, camera_from_scan: np.ndarray, intrinsics: np.ndarray, shape: tuple[int, int]
     ) -> Picture:
         room = self._room
-        face = self.renderer.depth_and_faces(camera_from_scan, intrinsics, shape)[1]
+        depth, face = self.renderer.depth_and_faces(camera_from_scan, intrinsics, shape)
         y, x = np.nonzero(face >= 0)
         shown, index = np.unique(face[y, x], return_inverse=True)
         nodes = room.mesh.faces[shown]
@@ -59,15 +62,22 @@ class Painter:
         opposite = np.cross(np.roll(corners, -1, axis=1), np.roll(corners, 1, axis=1))
         weights = np.abs(np.einsum("pck,pk->pc", opposite.astype(np.float32)[index], rays)) + 1e-20
         weights /= weights.sum(axis=1, keepdims=True)
-        colors = self._clay(nodes, camera_from_scan) if room.colors is None else room.colors[nodes]
+        colors = (
+            self._shaded(nodes, camera_from_scan) if room.colors is None else room.colors[nodes]
+        )
+        values = np.einsum("pc,pck->pk", weights, colors[index])
+        if room.colors is None and len(values):  # Darken what lies behind its surroundings.
+            far = np.log(np.where(depth > 0, depth, depth.max()))
+            behind = (far - gaussian_filter(far, SHADOW_BLUR)).clip(0, DEEPEST_SHADOW)
+            values *= np.exp(-SHADOW * behind[y, x, None])
         pixels = np.full((*shape, 3), EMPTY, np.uint8)
-        pixels[y, x] = np.einsum("pc,pck->pk", weights, colors[index]).clip(0, 255)
+        pixels[y, x] = values.clip(0, 255)
         return Picture(pixels, camera_from_scan, intrinsics)
 
-    def _clay(self, nodes: np.ndarray, camera_from_scan: np.ndarray) -> np.ndarray:  # (..., 3)
+    def _shaded(self, nodes: np.ndarray, camera_from_scan: np.ndarray) -> np.ndarray:  # (..., 3)
         room = self._room
         normals = room.patches.normals[nodes]
-        lamp = np.array([0.5, -0.3, 0.8]) @ camera_from_scan[:3, :3]
-        light = 0.3 + 0.45 * np.abs(normals @ lamp) + 0.4 * np.abs(normals[..., 2])
-        fixed = np.where(np.abs(normals[..., 2]) > 0.5, FLOOR_SHADE, WALL_SHADE)
-        return (light * np.where(room.loose[nodes], 1, fixed)).astype(np.float32)[..., None] * CLAY
+        lit, level = np.abs(normals @ (LAMP @ camera_from_scan[:3, :3])), np.abs(normals[..., 2])
+        part = np.where(room.loose[nodes], 0, 1 + (room.height[nodes] > ABOVE_FLOOR))
+        light = 0.35 + 0.4 * lit + 0.35 * level
+        return (np.array([WOOD, FLOOR, WALL])[part] * light[..., None]).astype(np.float32)

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from hocsearch.detect.room import Room, means
+from hocsearch.detect.room import Room, cells_of, means
 from hocsearch.geometry.boxes import Box, tightest_box
 from hocsearch.objects.surface import LEVEL
 
@@ -13,6 +13,7 @@ SPACING = 0.045  # metres between the samples that stand for a piece
 TOUCH = 0.07  # metres between two samples, within which their pieces are joined
 SLAB = 0.04  # metres of height within which level pieces are one table top
 LEAST_TOP = 0.08  # square metres
+LARGE, CRUMB = 0.6, 0.1  # shares of the largest level surface, and of a top's largest piece
 OVERHANG = 0.06  # metres by which a table's frame may lie outside its top
 FEW = 400  # samples that are enough to measure a box
 
@@ -24,15 +25,14 @@ class Pieces:
         loose = np.flatnonzero(room.loose)
         points, areas = room.mesh.vertices[loose], room.patches.areas[loose] + 1e-9
         piece = np.unique(room.patches.patch[loose], return_inverse=True)[1]
-        cells = ((points - points.min(axis=0)) / SPACING).astype(np.int64) @ [2**42, 2**21, 1]
-        cell = np.unique(cells, return_inverse=True)[1]
+        cell = cells_of(points, SPACING)
         keys, sample = np.unique(piece * len(loose) + cell, return_inverse=True)
         self.of_node = np.full(len(room.loose), -1)  # (N,) -1 = floor or wall
         self.of_node[loose] = piece
         self.of_sample = keys // len(loose)  # (S,) sorted
         self.samples, self.weights = means(sample, points), np.bincount(sample, areas)
         self.areas, self.centers = np.bincount(piece, areas), means(piece, points)
-        self.heights = means(piece, room.height[loose, None])[:, 0]  # above the floor
+        self._heights = means(piece, room.height[loose, None])[:, 0]  # above the floor
         self._level = means(piece, np.abs(room.patches.normals[loose, 2:]))[:, 0] > LEVEL
         self._starts = np.searchsorted(self.of_sample, np.arange(len(self.areas) + 1))
         self._tree = cKDTree(self.centers)
@@ -69,21 +69,32 @@ class Pieces:
     def size_of(self, pieces: np.ndarray) -> tuple[float, float]:
         """Metres along the longer side of their footprint, and from the floor to their top."""
         box = self.box_of(pieces)
-        floor = np.mean(self.centers[pieces, 2] - self.heights[pieces])
+        floor = np.mean(self.centers[pieces, 2] - self._heights[pieces])
         return box.size[:2].max(), box.center[2] + box.size[2] / 2 - floor
 
-    def table_among(self, pieces: np.ndarray) -> np.ndarray:
-        """The highest large level surface among them, and what lies under it. Perhaps nothing."""
+    def top_of(self, pieces: np.ndarray) -> np.ndarray:
+        """The highest large level surface among them. Perhaps nothing."""
         level = pieces[self._level[pieces]]
-        together = np.abs(self.heights[level, None] - self.heights[level]) < SLAB
+        together = np.abs(self.centers[level, 2, None] - self.centers[level, 2]) < SLAB
         areas = together @ self.areas[level]
         if areas.max(initial=0) < LEAST_TOP:
             return pieces[:0]
-        top = level[together[np.argmax(self.heights[level] * (areas > 0.6 * areas.max()))]]
-        top = top[self.areas[top] > 0.1 * self.areas[top].max()]
+        top = level[together[np.argmax(self._heights[level] * (areas > LARGE * areas.max()))]]
+        return top[self.areas[top] > CRUMB * self.areas[top].max()]
+
+    def under_top(self, pieces: np.ndarray) -> np.ndarray:
+        """That surface, and what lies under it."""
+        if not len(top := self.top_of(pieces)):
+            return top
         box = self.box_of(top)
         within = np.abs(box.local(self.centers[pieces])[:, :2]) < box.size[:2] / 2 + OVERHANG
-        return pieces[within.all(axis=1) & (self.centers[pieces, 2] < box.center[2] + SLAB)]
+        below = self.centers[pieces, 2] < box.center[2] + SLAB
+        return np.union1d(top, pieces[within.all(axis=1) & below])
+
+    def group_means(self, pieces: np.ndarray, group: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """For each piece, the mean of its group's values by area."""
+        areas = self.areas[pieces]
+        return (np.bincount(group, areas * values) / np.bincount(group, areas))[group]
 
     def share_in(self, pieces: np.ndarray, box: Box, margin: float) -> np.ndarray:
         """How much of each piece lies over or under a box, or in it."""

@@ -12,13 +12,15 @@ from hocsearch.objects.surface import Surface
 from hocsearch.scan.types import Scan
 
 DETAIL = 0.015  # metres; vertices within one such cell become one node
+PLAIN = 2  # deviation, of 255, below which the colours are only an exporter's default
 ABOVE_FLOOR = 0.04  # metres, from which a node is not the floor's
-PANEL = 0.2  # square metres from which an upright patch may be part of a wall
+SHEER = 0.2  # mean |z| of an upright patch's unit normals, at the most
+PANEL = 0.1  # square metres from which an upright patch may be part of a wall
 WALL_TOP = 1.6  # metres above the floor that it then reaches, unless the scan ends lower
 LOWEST_WALL = 1.0  # metres
 WALL_BAND = 0.05  # metres from its plane within which a patch is part of it
 WALL_AROUND = 1.0  # metres around a panel that are examined
-WALL_AREA, SURE_AREA = 0.8, 4.0  # square metres: least, and least if there is something behind it
+WALL_AREA, SURE_AREA = 0.5, 4.0  # square metres: least, and least if there is something behind it
 BEHIND = 0.15  # metres from a plane, and share of its area that may lie beyond that
 
 
@@ -34,11 +36,16 @@ class Room:
 
 def coarsened(mesh: Mesh, cell: float) -> tuple[Mesh, np.ndarray]:
     """The mesh with each cell's vertices merged into their mean, and each vertex's new index."""
-    cells = ((mesh.vertices - mesh.vertices.min(axis=0)) / cell).astype(np.int64)
-    node = np.unique(cells @ [2**42, 2**21, 1], return_inverse=True)[1].astype(np.int32)
+    node = cells_of(mesh.vertices, cell)
     faces = node[mesh.faces]
     faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
     return Mesh(means(node, mesh.vertices), faces), node
+
+
+def cells_of(points: np.ndarray, side: float) -> np.ndarray:  # (N, 3) -> (N,) int32
+    """Numbers the cubes of a grid that hold a point, and gives each point's."""
+    cells = ((points - points.min(axis=0)) / side).astype(np.int64)
+    return np.unique(cells @ [2**42, 2**21, 1], return_inverse=True)[1].astype(np.int32)
 
 
 def means(group: np.ndarray, values: np.ndarray) -> np.ndarray:  # (N,), (N, D) -> (groups, D)
@@ -51,6 +58,8 @@ def prepare_room(scan: Scan) -> Room:
     patches = cut_into_patches(Surface(mesh))
     node = patches.node[merged]
     colors = None if scan.colors is None else means(node, scan.colors).astype(np.float32)
+    if colors is not None and colors.std(axis=0).max() < PLAIN:
+        colors = None
     height = _height_above_floor(patches)
     loose = (height > ABOVE_FLOOR) & ~_walls(patches, height)
     return Room(
@@ -59,17 +68,23 @@ def prepare_room(scan: Scan) -> Room:
 
 
 def _walls(patches: Patches, height: np.ndarray) -> np.ndarray:  # (N,) bool
-    """Tall upright planes that are large or have nothing behind them, with what is flush."""
+    """Tall upright planes that are large or have nothing behind them, with what is flush with
+    them, and the pillars and curtains that adjoin them and rise as high as the scan."""
     patch = np.unique(patches.patch, return_inverse=True)[1]
     plan, area = patches.points[:, :2], np.bincount(patch, patches.areas)
     middle = means(patch, plan)
     offsets = plan - middle[patch]
     spread = means(patch, (offsets[:, :, None] * offsets[:, None]).reshape(-1, 4)).reshape(-1, 2, 2)
     variance, axes = np.linalg.eigh(spread)
-    top = np.clip(np.quantile(height, 0.97) - 0.1, LOWEST_WALL, WALL_TOP)
-    tall = np.bincount(patch, height > top) > 0
+    ceiling = np.quantile(height, 0.97)  # or where the scan ends
+
+    def reaches(level: float) -> np.ndarray:
+        return np.bincount(patch, height > level) > 0
+
+    tall = reaches(np.clip(ceiling, LOWEST_WALL, WALL_TOP))
     wall, tree = np.zeros(len(area), bool), cKDTree(middle)
-    for panel in np.flatnonzero(tall & (area > PANEL) & (variance[:, 0] < WALL_BAND**2 / 2)):
+    planar = variance[:, 0] < WALL_BAND**2
+    for panel in np.flatnonzero(planar & reaches(LOWEST_WALL) & (area > PANEL)):
         reach = 2 * np.sqrt(variance[panel, 1]) + WALL_AROUND
         near = np.array(tree.query_ball_point(middle[panel], reach))
         normal = axes[panel, :, 0]
@@ -77,5 +92,8 @@ def _walls(patches: Patches, height: np.ndarray) -> np.ndarray:  # (N,) bool
         flush = near[distance**2 + normal @ spread[near] @ normal < WALL_BAND**2]
         behind = min(area[near[side * distance > BEHIND]].sum() for side in (-1, 1))
         size = area[flush].sum()
-        wall[flush] |= size > SURE_AREA or size > max(WALL_AREA, behind / BEHIND)
-    return wall[patch]
+        wall[flush] |= (size > SURE_AREA and tall[panel]) or size > max(WALL_AREA, behind / BEHIND)
+    ends = patch[patches.edges]
+    adjoining = np.isin(np.arange(len(area)), ends[wall[ends].any(axis=1)])
+    sheer = means(patch, np.abs(patches.normals[:, 2:]))[:, 0] < SHEER
+    return (wall | (adjoining & sheer & reaches(max(ceiling, LOWEST_WALL))))[patch]

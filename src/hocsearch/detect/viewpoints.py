@@ -29,6 +29,7 @@ SIDES = 6
 SAME_SIDE, ANY_SIDE = 0.3, 0.7  # what a clear look leaves of a cell's worth
 PHOTO_WORTH, OUTSIDE_WORTH = 3.0, 0.4  # a photo, and a view from outside, in views from inside
 LEAST_GAIN = 0.25  # square metres that one more view must be worth
+FEWEST_CELLS = 3  # of furniture, for a scan to be looked at
 FEWEST_VIEWS = 20  # that are taken whatever they are worth
 MOST_FRAMES = 2000  # that are considered
 
@@ -51,7 +52,10 @@ def choose_viewpoints(room: Room, frames: Frames | None) -> list[Viewpoint]:
     matters = room.loose * np.where(room.height < FURNITURE_HEIGHT, 1, HIGH_UP)
     matters *= (room.height < CEILING) * np.maximum(room.patches.normals[:, 2] ** 2, SHEER)
     worth = np.minimum(np.bincount(cell, room.patches.areas * matters), CELL**2)
-    candidates = [*_photos(frames), *_standing(room, coarse.vertices[worth > CELL**2 / 10])]
+    furniture = coarse.vertices[worth > CELL**2 / 10]
+    if len(furniture) < FEWEST_CELLS:
+        return []
+    candidates = [*_photos(frames), *_standing(room, furniture)]
     tiles: dict[bytes, list[Viewpoint]] = {}
     for viewpoint in candidates:
         tile = (viewpoint.scan_from_camera[:2, 3] - coarse.vertices[0, :2]) // TILE
@@ -83,8 +87,6 @@ def _photos(frames: Frames | None) -> list[Viewpoint]:
 
 def _standing(room: Room, furniture: np.ndarray) -> list[Viewpoint]:
     """Level cameras on a grid around the furniture, looking a little down in every direction."""
-    if not len(furniture):
-        return []
     origin = furniture[:, :2].min(axis=0)
     held = np.unique(np.rint((furniture[:, :2] - origin) / STRIDE), axis=0)
     steps = np.indices((5, 5)).reshape(2, -1).T - 2

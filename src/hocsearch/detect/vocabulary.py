@@ -16,26 +16,27 @@ class Kind(NamedTuple):
     words: tuple[str, ...]  # by which the model knows it
     length: tuple[float, float] = ANY  # metres along the longer side of its footprint
     top: tuple[float, float] = ANY  # metres above the floor; ANY if it may stand on other things
+    prior: float = 1.0  # makes up for a word that the model uses too seldom or too readily
 
 
 FURNITURE = {
     "chair": Kind(("chair", "office chair"), (0.35, 0.85), (0.6, 1.35)),
     "armchair": Kind(("armchair",), (0.55, 1.15), (0.6, 1.25)),
     "stool": Kind(("stool", "bar stool"), (0.25, 0.6), (0.3, 0.85)),
-    "ottoman": Kind(("ottoman",), (0.35, 1.1), (0.25, 0.5)),
-    "sofa": Kind(("sofa", "couch"), (1.2, 4.0), (0.6, 1.2)),
+    "ottoman": Kind(("ottoman",), (0.35, 1.1), (0.25, 0.5), prior=0.7),
+    "sofa": Kind(("sofa", "couch", "studio couch"), (1.2, 4.0), (0.6, 1.2)),
     "bench": Kind(("bench",), (0.8, 3.0), (0.35, 1.0)),
     "table": Kind(("table", "coffee table", "dining table"), (0.45, 6.0), (0.3, 1.15)),
     "desk": Kind(("desk",), (0.8, 3.5), (0.65, 1.2)),
     "bed": Kind(("bed",), (1.5, 2.6), (0.35, 2.0)),
-    "cabinet": Kind(("cabinet", "kitchen cabinet"), (0.35, 4.5), (0.45, 2.8)),
+    "cabinet": Kind(("cabinet", "cabinetry", "cupboard"), (0.35, 4.5), (0.45, 2.8)),
     "file cabinet": Kind(("file cabinet",), (0.35, 1.2), (0.5, 1.6)),
     "dresser": Kind(("dresser",), (0.5, 2.0), (0.65, 1.5)),
     "night stand": Kind(("nightstand",), (0.3, 0.75), (0.35, 0.8)),
     "wardrobe": Kind(("wardrobe",), (0.6, 3.5), (1.5, 2.7)),
-    "bookshelf": Kind(("bookshelf", "shelf"), (0.4, 4.5), (0.6, 2.8)),
-    "trash bin": Kind(("trash can", "trash bin"), (0.18, 0.7), (0.2, 1.15)),
-    "toilet": Kind(("toilet",), (0.45, 0.85), (0.38, 1.0)),
+    "bookshelf": Kind(("bookshelf", "bookcase"), (0.4, 4.5), (0.6, 2.8)),
+    "trash bin": Kind(("trash can", "wastebasket"), (0.18, 0.7), (0.2, 1.15), prior=1.4),
+    "toilet": Kind(("toilet",), (0.45, 0.85), (0.38, 1.0), prior=0.8),
     "bathtub": Kind(("bathtub",), (1.2, 2.0), (0.35, 0.75)),
     "stove": Kind(("stove",), (0.45, 1.2), (0.75, 1.3)),
     "refrigerator": Kind(("refrigerator",), (0.45, 1.3), (0.8, 2.1)),
@@ -48,9 +49,10 @@ FURNITURE = {
     "bag": Kind(("bag", "backpack", "suitcase"), (0.2, 0.9)),
 }
 TABLES = ("table", "desk")
+LEVEL_TOPPED = (*TABLES, "cabinet", "file cabinet", "dresser", "night stand", "washer")
 # Asked for so that they are not taken for furniture, and reported only to a library that has them.
 DISTRACTORS = {
-    "counter": Kind(("kitchen counter",), (0.8, 6.0), (0.8, 1.3)),
+    "counter": Kind(("countertop",), (0.8, 6.0), (0.8, 1.3)),
     **{name: Kind((name,)) for name in ("door", "window", "curtain", "picture", "radiator")},
 }
 
@@ -63,10 +65,15 @@ class Vocabulary:
         kinds = {name: Kind((name,)) for name in names} | FURNITURE | DISTRACTORS
         self.labels, self.kinds = list(kinds), list(kinds.values())
         self.reported = {*FURNITURE, *names}
+        self.tables = np.isin(self.labels, TABLES)
+        self.level_topped = np.isin(self.labels, LEVEL_TOPPED)
+        self.standing = np.array([kind.top != ANY for kind in self.kinds])  # on the floor
+        self._limits = np.array([(kind.length, kind.top) for kind in self.kinds])
+        self._priors = np.where(self.standing, 1, VAGUE) * [kind.prior for kind in self.kinds]
 
-    def plausibility(self, length: float, top: float) -> np.ndarray:  # (L,) 0 to 1
-        """How well each label suits a thing of this size."""
+    def plausibility(self, length: float, top: float) -> np.ndarray:  # (L,)
+        """How well each label suits a thing of this size: about 1 at best."""
         size = np.maximum([length, top], ANY[0])
-        limits = np.array([(kind.length, kind.top) for kind in self.kinds])
-        off = np.log(size / size.clip(limits[..., 0], limits[..., 1])) / np.log1p(SIZE_DOUBT)
-        return np.exp(-(off**2).sum(axis=1) / 2) * np.where(limits[:, 1, 1] == ANY[1], VAGUE, 1)
+        nearest = size.clip(self._limits[..., 0], self._limits[..., 1])
+        off = np.log(size / nearest) / np.log1p(SIZE_DOUBT)
+        return self._priors * np.exp(-(off**2).sum(axis=1) / 2)
