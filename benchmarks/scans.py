@@ -62,11 +62,12 @@ def layouts(given):
         found = [(fit.models[0], box) for fit, box in zip(fits, boxes, strict=True)]
         first = first or found
         pairs = list(zip(first, found, strict=True))
-        shift = max(np.abs(a.corners - b.corners).max() for (_, a), (_, b) in pairs)
+        same = sum(a == b for (a, _), (b, _) in pairs)
+        shift = max(np.linalg.norm(a.corners - b.corners, axis=1).max() for (_, a), (_, b) in pairs)
         turns = Rotation.from_matrix([a.rotation.T @ b.rotation for (_, a), (_, b) in pairs])
         print(
-            f"{writer.__name__}: {sum(a == b for (a, _), (b, _) in pairs)} of {len(pairs)} models "
-            f"alike, corners within {100 * shift:.2f} cm, {np.degrees(turns.magnitude().max()):.2f}°",
+            f"{writer.__name__}: {same} of {len(pairs)} models alike, box corners within "
+            f"{100 * shift:.2f} cm, turned by at most {np.degrees(turns.magnitude().max()):.2f}°",
             flush=True,
         )
 

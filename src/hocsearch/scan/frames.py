@@ -78,7 +78,9 @@ class Footage:
                 f"{np.sum(tracked)} more a whole depth map. Export them again or, if there is a "
                 "mesh, set scan.source to mesh."
             )
-        self._poses = np.array([shot.pose for shot in self.shots], float)
+        poses = np.array([shot.pose for shot in self.shots], float)
+        left, _, right = np.linalg.svd(poses[:, :3, :3])  # Trackers let rotations drift.
+        self._poses = affine(left @ right, poses[:, :3, 3])
         self._depths = [shot.depth for shot in self.shots if shot.depth]
         first = self._depths[0]()
         self.shape: tuple[int, int] = first.shape
@@ -89,7 +91,6 @@ class Footage:
     def poses(self, corrections: Corrections, chosen: list[int] | slice) -> np.ndarray:
         """(F, 4, 4) from OpenCV camera axes to the axes of the file, in metres."""
         poses = self._poses[chosen].copy()
-        poses[:, 3] = 0, 0, 0, 1
         if self.recording.inverted != corrections.inverted:
             poses = np.linalg.inv(poses)
         poses[:, :3, 3] *= corrections.pose_unit

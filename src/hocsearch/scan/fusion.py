@@ -1,5 +1,6 @@
 """A surface from depth maps, by Open3D's truncated signed distance field (TSDF)."""
 
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import transform
+from hocsearch.geometry.transforms import transform, upright_from
 from hocsearch.scan.keyframes import key_frames
 from hocsearch.scan.types import Frames
 
@@ -20,8 +21,13 @@ RANGE = 5.0  # metres; depth sensors measure little but noise beyond it
 FEW_FRAMES = 30  # With more, a surface must be seen twice.
 
 
-def fuse(source: Path, frames: Frames, voxel: float | None) -> tuple[Mesh, str]:
-    """The mesh in the frame of the poses, and a note. Without `voxel`, as fine as memory allows."""
+def fuse(source: Path, frames: Frames, voxel: float | None, up: str) -> tuple[Mesh, str]:
+    """The mesh in the frame of the poses, and a note. Without `voxel`, as fine as memory allows.
+
+    The grid has Z along the axis `up`, so that a Y-up and a Z-up copy give the same triangles.
+    """
+    grid_from_file = upright_from(up)
+    frames = replace(frames, scan_from_camera=grid_from_file @ frames.scan_from_camera)
     chosen = key_frames(frames.scan_from_camera, KEY_FRAMES)
     size = voxel or VOXEL
     while (mesh := _fuse(frames, chosen, size)) is None:
@@ -33,6 +39,7 @@ def fuse(source: Path, frames: Frames, voxel: float | None) -> tuple[Mesh, str]:
             f"Fusing the frames in {source} gave no surface within {RANGE:g} m of a camera. "
             "Check scan.depth_scale, and that the depth maps are not blank."
         )
+    mesh = Mesh(transform(grid_from_file.T, mesh.vertices), mesh.faces)
     return mesh, f"Fused {len(chosen)} of {len(frames.names)} frames in voxels of {size:.3g} m."
 
 

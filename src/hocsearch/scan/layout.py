@@ -35,7 +35,7 @@ class ScanFiles:
     @property
     def usual_up(self) -> str:
         if self.capture:
-            return self.capture.layout.usual_up
+            return self.capture.layout.gravity or self.capture.layout.usual_up
         return (
             "y" if self.kind == "file" and self.parts["surface"].suffix.lower() != ".ply" else "z"
         )

@@ -43,9 +43,8 @@ def read_scan(path: Path, settings: ScanSettings) -> Scan:
         checked = footage and check_frames(footage, patches, settings)
     elif footage:
         checked = check_frames(footage, None, settings)
-        mesh, note = fuse(
-            path, checked.frames, None if settings.voxel == "auto" else settings.voxel
-        )
+        voxel = None if settings.voxel == "auto" else settings.voxel
+        mesh, note = fuse(path, checked.frames, voxel, files.usual_up)
         surface, unit = Surface(*mesh).noting(note), checked.corrections.pose_unit
         patches = patches_of(mesh, wound=True)
     else:
