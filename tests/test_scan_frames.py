@@ -249,15 +249,14 @@ def test_a_stream_of_three_frames_is_read_and_a_cut_one_names_its_frame(tmp_path
         with pytest.raises(InputError, match=rf"s\.sens.*{message}"):
             read(path)
     path.write_bytes(whole[:-900] + bytes(900))
-    with pytest.raises(InputError, match=r"frame 2 of .*s\.sens.*damaged"):
-        read(path)
+    assert f"1 frames that proved damaged. Cannot read frame 2 of {path}" in read(path).notes[-1]
 
 
 def test_oversized_images_and_archives_are_refused_unread(folder, film, tmp_path):
     png = bytearray((folder / "depth/0.png").read_bytes())
     png[16:24] = struct.pack(">II", 9000, 9000)
     png[29:33] = struct.pack(">I", zipfile.crc32(png[12:29]))
-    (folder / "depth/0.png").write_bytes(png)
+    put_each(folder, "depth/{}.png", [bytes(png)] * 10)
     with pytest.raises(InputError, match=r"0\.png has 81,000,000 pixels, but the limit"):
         check(folder)
     with zipfile.ZipFile(tmp_path / "a.r3d", "w") as archive:
@@ -309,10 +308,10 @@ def test_damaged_files_give_a_result_or_a_message(writer, copy_of, rounds=12):
         whole = (file := files[n % len(files)]).read_bytes()
         file.write_bytes(mutated(whole, rng))
         try:
-            frames = Footage(locate(folder).capture).frames(Corrections())
+            frames = (footage := Footage(locate(folder).capture)).frames(Corrections())
             assert np.isfinite(frames.read_depth(0)).all() and np.isfinite(frames.intrinsics).all()
             assert not frames.photos or frames.photos[min(frames.photos)]().pixels.ndim == 3
-            noticed += frames.skipped
+            noticed += frames.skipped + len(footage.damaged)
         except InputError as error:
             noticed += 1
             assert str(folder) in str(error)

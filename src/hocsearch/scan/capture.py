@@ -154,23 +154,25 @@ class Capture:
         return found if len(found) == len(files) else {file.stem: file for file in files}
 
     def all_files(self) -> list[Path]:
-        roles = self.layout.needs | self.layout.extras
-        files = [file for role in roles for file in self.files(role)]
+        if self.source.is_file():
+            return [self.source]
+        roles = (self.layout.needs | self.layout.extras).values()
+        files = [file for role in roles for file in sorted(matching(self.source, role), key=str)]
         if self.kind == "nerfstudio":  # Its images may lie anywhere.
             with reading(files[0], "nerfstudio's transforms"):
                 frames = read_json(files[0])["frames"]
                 names = [frame.get(key) for frame in frames for key in NERFSTUDIO_IMAGES]
                 files += [self.source / name for name in names if name]
-        return [file for file in files if file.exists()]
+                return [file for file in files if file.is_file()]
+        return files
 
 
 def find_capture(folder: Path) -> Capture | None:
-    missing = {
-        kind: [role for role, patterns in layout.needs.items() if not _any(folder, patterns)]
-        for kind, layout in LAYOUTS.items()
-    }
-    if complete := [kind for kind in LAYOUTS if not missing[kind]]:
-        return Capture(complete[0], folder)
+    missing = {}
+    for kind, layout in LAYOUTS.items():
+        missing[kind] = [role for role, files in layout.needs.items() if not _any(folder, files)]
+        if not missing[kind]:
+            return Capture(kind, folder)
     begun = [kind for kind in LAYOUTS if "depth" in LAYOUTS[kind].needs.keys() - missing[kind]]
     if not begun:
         return None

@@ -46,7 +46,9 @@ def check_frames(footage: Footage, patches: Patches | None, settings: ScanSettin
         stated = Corrections(intrinsics_width=size[0], intrinsics_height=size[1])
         if given == "auto" and not footage.recording.calibrated_on_photos:
             notes.append(f"The intrinsics are for {size[0]}x{size[1]} images, and were rescaled.")
-    trial = _Trial(footage, stated, settings, given_unit(settings) if mesh is None else None)
+    unit = given_unit(settings)
+    units = METRIC if not unit else (unit, *METRIC) if mesh else (unit,)  # of the poses
+    trial = _Trial(footage, stated, settings, units)
     found = trial.decide(mesh)
     if changes := trial.changes(found):
         notes.append(f"The frames agree only with {changes}, so they were read that way.")
@@ -75,10 +77,12 @@ class _Trial:
     """The readings of a capture that the settings leave open."""
 
     def __init__(
-        self, footage: Footage, stated: Corrections, settings: ScanSettings, unit: float | None
+        self, footage: Footage, stated: Corrections, settings: ScanSettings, units: Iterable[float]
     ) -> None:
         self._footage, recording = footage, footage.recording
         self._witnesses = Witnesses(footage.frames(stated))
+        if len(footage.damaged) > len(self._witnesses.chosen):
+            raise InputError(next(iter(footage.damaged.values())))
         if not self._witnesses.chosen:
             raise InputError(f"The depth maps in {footage.source} are blank. Export them again.")
         inverted = {"world_to_camera": [True], "camera_to_world": [False]}
@@ -86,7 +90,7 @@ class _Trial:
         scale, usual = settings.depth_scale, footage.depth_scale
         scales = [usual, *DEPTH_SCALES] if scale == "auto" else [scale]
         options = product(
-            [unit] if unit else METRIC,
+            units,
             [usual / scale for scale in dict.fromkeys(scales)],
             [i != recording.inverted for i in inverted.get(settings.poses, [])] or [False, True],
             [g != recording.opengl for g in opengl.get(settings.camera_axes, [])] or [False, True],

@@ -1,5 +1,6 @@
 """Opening the frames of a capture of any layout, and keeping those that can be used."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -46,6 +47,7 @@ READERS: dict[str, Callable[[Capture], Recording]] = {
 RIGID_TOLERANCE = 0.05  # how far a tracked pose's rotation may lie from an orthonormal one
 FARTHEST = 1e12  # A pose with a larger number is damaged.
 SATURATED = 65535  # Some sensors mark missing depth with this instead of 0.
+ATTEMPTS = 5  # If so many depth maps at the start cannot be read, the fault is in all.
 OPENGL = np.diag([1.0, -1, -1, 1])  # between OpenGL's camera axes and OpenCV's, either way
 
 
@@ -82,7 +84,8 @@ class Footage:
         left, _, right = np.linalg.svd(poses[:, :3, :3])  # Trackers let rotations drift.
         self._poses = affine(left @ right, poses[:, :3, 3])
         self._depths = [shot.depth for shot in self.shots if shot.depth]
-        first = self._depths[0]()
+        self.damaged: dict[int, str] = {}  # why each frame that was tried could not be read
+        first = self._first_depth()
         self.shape: tuple[int, int] = first.shape
         stated = self.recording.depth_scale
         usual = 1.0 if first.dtype.kind == "f" else MILLIMETRES
@@ -117,7 +120,25 @@ class Footage:
             },
         )
 
+    def _first_depth(self) -> np.ndarray:
+        for frame, read in enumerate(self._depths[:ATTEMPTS]):
+            try:
+                return read()
+            except InputError as error:
+                self.damaged[frame] = str(error)
+        raise InputError(self.damaged[0])
+
     def _read_depth(self, factor: float, frame: int) -> np.ndarray:
+        """A damaged frame is blank, which makes every user of depth pass over it."""
+        try:
+            return self._metres(factor, frame)
+        except InputError as error:
+            if not self.damaged:
+                logging.getLogger(__name__).warning("Skipping a frame. %s", error)
+            self.damaged[frame] = str(error)
+            return np.zeros(self.shape, np.float32)
+
+    def _metres(self, factor: float, frame: int) -> np.ndarray:
         shot, units = self.shots[frame], self._depths[frame]()
         confidence = shot.confidence() if shot.confidence else units
         if not units.shape == confidence.shape == self.shape:

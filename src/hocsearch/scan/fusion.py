@@ -18,6 +18,7 @@ BLOCK = 8  # voxels along a side of the cubes in which memory is taken
 MOST_BLOCKS = 100_000  # 400 MB, and about 1,500 square metres at VOXEL
 TRUNCATION = 3.0  # voxels
 RANGE = 5.0  # metres; depth sensors measure little but noise beyond it
+STRIDE = 4  # pixels between the rays by which Open3D finds the blocks that a frame touches
 FEW_FRAMES = 30  # With more, a surface must be seen twice.
 
 
@@ -56,21 +57,17 @@ def _fuse(frames: Frames, chosen: list[int], voxel: float) -> Mesh | None:
     for frame in chosen:
         depth, pose = frames.read_depth(frame), frames.scan_from_camera[frame].copy()
         pose[:3, 3] -= origin
-        fx, fy, cx, cy = frames.intrinsics[frame]
-        y, x = np.nonzero((depth[::2, ::2] > 0) & (depth[::2, ::2] < RANGE))
-        if not len(x):
+        probed = depth[: 1 - STRIDE : STRIDE, : 1 - STRIDE : STRIDE]
+        if not ((probed > 0) & (probed < RANGE)).any():
             continue
-        z = depth[2 * y, 2 * x]
-        points = transform(pose, np.column_stack([(2 * x - cx) / fx * z, (2 * y - cy) / fy * z, z]))
-        cloud = o3d.t.geometry.PointCloud(tensor(points.astype(np.float32)))
-        cloud = cloud.voxel_down_sample(voxel)
-        blocks = grid.compute_unique_block_coordinates(cloud, TRUNCATION)
-        if grid.hashmap().size() + len(blocks) > MOST_BLOCKS:
-            return None
+        fx, fy, cx, cy = frames.intrinsics[frame]
         camera = np.array([[fx, 0, cx + 0.5], [0, fy, cy + 0.5], [0, 0, 1]])  # It rounds down.
         image = o3d.t.geometry.Image(tensor(np.ascontiguousarray(depth)))
-        extrinsic = tensor(np.linalg.inv(pose))
-        grid.integrate(blocks, image, tensor(camera), extrinsic, 1.0, RANGE, TRUNCATION)
+        view = image, tensor(camera), tensor(np.linalg.inv(pose)), 1.0, RANGE, TRUNCATION
+        blocks = grid.compute_unique_block_coordinates(*view)
+        if grid.hashmap().size() + len(blocks) > MOST_BLOCKS:
+            return None
+        grid.integrate(blocks, *view)
     if not grid.hashmap().size():
         return Mesh(np.empty((0, 3)), np.empty((0, 3), np.int32))
     mesh = grid.extract_triangle_mesh(weight_threshold=0.5 + (len(chosen) > FEW_FRAMES))

@@ -1,5 +1,6 @@
 """Recognising how a scan is stored, without loading it: the workflow does this at every start."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -43,7 +44,8 @@ class ScanFiles:
     @property
     def surface_files(self) -> list[Path]:
         """All that the `Scan` depends on. Its frames are checked against it, or fused into it."""
-        return [*self.parts.values(), *self.frame_files]
+        materials = [file for part in self.parts.values() for file in _materials(part)]
+        return [*self.parts.values(), *materials, *self.frame_files]
 
     @cached_property
     def frame_files(self) -> list[Path]:
@@ -116,6 +118,14 @@ def _segments(segments: Path, aggregation: Path) -> dict[str, Path]:
     if not segments.exists():
         raise InputError(f"{aggregation} refers to {segments.name}, which is missing. Download it.")
     return {"segments": segments, "aggregation": aggregation}
+
+
+def _materials(path: Path) -> list[Path]:
+    """The MTL files beside an OBJ file, and their textures."""
+    files = sorted(matching(path.parent, "*.mtl")) if path.suffix.lower() == ".obj" else []
+    text = "\n".join(file.read_text(errors="replace") for file in files)
+    textures = [path.parent / name for name in re.findall(r"map_Kd[ \t]+(.*\S)", text)]
+    return files + [texture for texture in textures if texture.is_file()]
 
 
 def _ply_has_labels(path: Path) -> bool:

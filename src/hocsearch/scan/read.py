@@ -53,6 +53,9 @@ def read_scan(path: Path, settings: ScanSettings) -> Scan:
     if colors is None and frames and frames.photos:
         colors, damaged = paint(surface.points, frames)
         notes = notes + damaged
+    if footage and footage.damaged:
+        first = next(iter(footage.damaged.values()))
+        notes = [*notes, f"Skipped {len(footage.damaged)} frames that proved damaged. {first}"]
     turn, turned = _standing(path, files, patches, frames, settings)
     if not frames and settings.units == "auto":
         confirm_unit(path, patches.points @ turn[2], unit)
