@@ -49,7 +49,7 @@ def shard_names(folder, up="y"):
 def test_canonical_names():
     assert {canonical(name) for name in ("03001627", "3001627", " Chair")} == {"chair"}
     assert canonical("Night_stand") == canonical("night-stand") == "night stand"
-    assert len({canonical(name) for name in SYNSETS.values()} & set(SYNSETS.values())) == 55
+    assert len({canonical(name) for name in SYNSETS.values()} & set(SYNSETS.values())) == 57
 
 
 def test_scan2cad_uses_only_known_synsets(real_data):

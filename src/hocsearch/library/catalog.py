@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,7 +115,8 @@ def _categorised(folder: Path, entries: list[CatalogEntry], tables: list[str]) -
 
 def _folder_categories(paths: list[str]) -> dict[str, str]:
     """Each top folder that is a category, and that category's name."""
-    counts = Counter(path.partition("/")[0] for path in paths if "/" in path)
+    stems = {path.rpartition(".")[0] for path in paths if "/" in path}  # once for all its formats
+    counts = Counter(stem.partition("/")[0] for stem in sorted(stems))
     if len(counts) > FEW_FOLDERS and max(counts.values()) == 1:
         kinds = [kind_of(top) for top in counts]
         if 2 * sum(kind in FAMILIAR for kind in kinds) < len(kinds):
@@ -152,6 +152,5 @@ def _check_level(folder: Path, paths: list[str]) -> None:
         )
 
 
-@cache
 def _is_familiar(name: str) -> bool:
     return synonym(name) in FAMILIAR

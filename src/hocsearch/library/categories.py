@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection
+from functools import cache
+from unicodedata import normalize
 
 UNCATEGORIZED = "uncategorized"
-SYNSETS = {  # ShapeNetCore v2
+SYNSETS = {  # ShapeNetCore v2, and the bicycles and boats of v1
     "02691156": "airplane",
     "02747177": "trash bin",
     "02773838": "bag",
@@ -12,7 +14,9 @@ SYNSETS = {  # ShapeNetCore v2
     "02808440": "bathtub",
     "02818832": "bed",
     "02828884": "bench",
+    "02834778": "bicycle",
     "02843684": "birdhouse",
+    "02858304": "boat",
     "02871439": "bookshelf",
     "02876657": "bottle",
     "02880940": "bowl",
@@ -89,6 +93,7 @@ SYNONYMS = {  # a kind of thing -> its other names
 }
 KINDS = {name: kind for kind, names in SYNONYMS.items() for name in (kind, *names)}
 PLURALS = (("ies$", "y"), ("lves$", "lf"), ("knives$", "knife"), ("(ch|sh|ss|x)es$", r"\1"))
+BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z][a-z])")
 QUALIFIER = re.compile(r" (?:with|on|under|and|for|in|of)\b.*| \d.*|[,(].*|(?<=[a-z])\d+$")
 
 
@@ -98,7 +103,7 @@ def is_synset(name: str) -> bool:
 
 def canonical(name: str) -> str:
     """The name that a category is known by: "03001627" is "chair", "Night_Stand" "night stand"."""
-    words = " ".join(re.sub(r"[_-]|(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower().split())
+    words = " ".join(BREAK.sub(" ", normalize("NFKC", name)).lower().split()).rstrip(".")
     return SYNSETS.get(words.zfill(8), words)
 
 
@@ -107,6 +112,7 @@ def spelling(name: str) -> str:
     return _singular(name).replace(" ", "")
 
 
+@cache
 def kind_of(name: str) -> str:
     """What a name is the name of: "Folding chairs" and "Armchair with cushion" are a "chair"."""
     whole = _singular(name)
@@ -124,6 +130,7 @@ def of_kind(kind: str, categories: Collection[str]) -> list[str]:
     return [category for category in sorted(categories) if kind_of(category) == kind]
 
 
+@cache
 def _singular(name: str) -> str:
     words = canonical(name).split()
     for plural, singular in (*PLURALS, ("(?<=.[^sui])s$", "")):

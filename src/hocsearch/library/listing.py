@@ -136,7 +136,7 @@ def _archived(archive: Path, prefix: str) -> Iterator[CatalogEntry]:
         stat = archive.stat()
         found = remembered([str(archive.absolute()), stat.st_size, stat.st_mtime_ns], models)
         pieces = read_pieces(archive) if format_of(archive.name) == "sh3f" else {}
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"Cannot read the archive {archive}: {error}. Download it again."
         ) from error

@@ -92,7 +92,7 @@ def with_scale(manifest: dict[str, Any], scale: str, unit: str) -> dict[str, Any
         first = unsized.argmax()
         notes.append(
             f"{unsized.sum():,} models have an implausible size, such as {names[first]} at "
-            f"{lengths[first, 0] * metres:.3g} m. They keep their proportions and are scaled to fit."
+            f"{lengths[first, 0] * metres:.3g} m. They are scaled uniformly to fit."
         )
     shared = {"mode": scale, "metres": metres if known else None}
     listing = {

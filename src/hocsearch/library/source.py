@@ -55,7 +55,7 @@ def members(archive: Path) -> dict[str, zipfile.ZipInfo]:
 
 def remembered(key: Any, compute: Callable[[], Any]) -> Any:
     """What was learnt from reading a file, as JSON. `key` holds that file's stat data."""
-    name = store.key(key, store.code_hash("library/source.py")) + ".json"
+    name = store.key(key, store.code_hash("library/source.py", "library/listing.py")) + ".json"
     return read_json(store.fetch("digests", name, lambda path: write_json(path, compute())))
 
 
