@@ -103,8 +103,9 @@ def test_a_sweet_home_catalogue_gives_kind_turn_and_size(tmp_path):
         archive.writestr("PluginFurnitureCatalog.properties", catalogue)
         archive.writestr("x/a.obj", "mtllib a.mtl\nusemtl m\n" + (tmp_path / "a.obj").read_text())
         archive.writestr("x/a.mtl", "newmtl m\nKd 0 0 1\n")
-    shard = shard_of(prepare_library(library, "auto", None, 1), "chair")
-    assert shard.size.tolist() == [[0.5, 0.6, 0.9]]
+    manifest = with_scale(prepare_library(library, "auto", None, 1), "fixed", "cm")
+    shard, metres = shard_of(manifest, "chair"), manifest["categories"]["chair"]["scale"]["metres"]
+    assert (shard.size * metres).tolist() == [[0.5, 0.6, 0.9]]
     assert shard.unit_from_file[0, 2, :2].tolist() == [0, 0] and shard.unit_from_file[0, 2, 2] > 0
     assert read_parts(library, shard.names[0])[0].color.tolist() == [0, 0, 1, 1]
 

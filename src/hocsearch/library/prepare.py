@@ -60,6 +60,7 @@ def prepare_library(
         "folder": str(folder),
         "categorised": list(listing) != [UNCATEGORIZED],
         "scale": "free",
+        "in_metres": all(entry.piece for entry in entries if not entry.problem),
         "categories": listing,
         "rejects": rejects,
         "notes": notes,

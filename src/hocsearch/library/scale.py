@@ -71,7 +71,9 @@ def with_scale(manifest: dict[str, Any], scale: str, unit: str) -> dict[str, Any
         if normalised or "m" not in likely:
             why = "are all normalised to one size" if normalised else "are not plausible in metres"
             return noted(f"Models are stretched to fit, since they {why}.")
-    if unit == "auto":
+    if manifest["in_metres"]:  # A catalogue gave the sizes, whatever the files' unit.
+        unit = "m"
+    elif unit == "auto":
         unit = _unit(manifest["folder"], scale, likely, within(1, OUTLYING).mean())
     scale = "fixed" if scale == "auto" else scale
     known = bool(unit) and not (normalised and scale == "uniform")
