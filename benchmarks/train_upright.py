@@ -31,6 +31,7 @@ def examples(mesh, rng):
 
 def fit(measures):  # (N, 6, F)
     torch.manual_seed(0)
+    torch.set_num_threads(1)
     mean, spread = measures.mean(axis=(0, 1)), measures.std(axis=(0, 1))
     inputs = torch.tensor((measures - mean) / spread, dtype=torch.float32)
     units = HIDDEN * MEMBERS
