@@ -14,7 +14,7 @@ from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import yaw_rotation
 from hocsearch.objects.types import Request
 from hocsearch.scan.annotations import Annotation
-from hocsearch.scan.types import Scan
+from hocsearch.scan.types import UNLABELLED, Scan
 from hocsearch.scan.upright import quarter_turn
 from hocsearch.validation import Record, validate
 
@@ -42,8 +42,13 @@ def from_labels(scan: Scan) -> list[Request]:
             f"The scan {scan.name} has no labels. Give its objects' boxes in a file: "
             "--objects FILE.json"
         )
+    named = set(scan.labels.values()) != {UNLABELLED}  # Bare ids are sought in the whole library.
     return [
-        Request(str(instance), label, vertices=np.flatnonzero(scan.instance == instance))
+        Request(
+            str(instance),
+            label if named else None,
+            vertices=np.flatnonzero(scan.instance == instance),
+        )
         for instance, label in sorted(scan.labels.items())
     ]
 

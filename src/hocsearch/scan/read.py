@@ -10,7 +10,7 @@ from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import affine, upright_from
 from hocsearch.scan.arrays import read_arrays
-from hocsearch.scan.check import check_frames
+from hocsearch.scan.check import Checked, check_frames
 from hocsearch.scan.frames import FARTHEST, Footage
 from hocsearch.scan.fusion import fuse
 from hocsearch.scan.instances import name_instances, split_classes
@@ -56,6 +56,30 @@ def read_scan(path: Path, settings: ScanSettings) -> Scan:
     if footage and footage.damaged:
         first = next(iter(footage.damaged.values()))
         notes = [*notes, f"Skipped {len(footage.damaged)} frames that proved damaged. {first}"]
+    surface = replace(surface, colors=colors, notes=notes)
+    return _assembled(path, files, surface, unit, patches, checked, settings)
+
+
+def scan_of(name: str, given: Surface, settings: ScanSettings) -> Scan:
+    """The same for a surface that lies in no file."""
+    surface, unit = _in_metres(Path(name), given, settings)
+    files, patches = (
+        ScanFiles(name, "points", {}, False, None),
+        patches_of(surface.mesh, surface.wound),
+    )
+    return _assembled(Path(name), files, surface, unit, patches, None, settings)
+
+
+def _assembled(
+    path: Path,
+    files: ScanFiles,
+    surface: Surface,
+    unit: float,
+    patches: Patches,
+    checked: Checked | None,
+    settings: ScanSettings,
+) -> Scan:
+    frames = checked.frames if checked else None
     turn, turned = _standing(path, files, patches, frames, settings)
     if not frames and settings.units == "auto":
         confirm_unit(path, patches.points @ turn[2], unit)
@@ -64,11 +88,11 @@ def read_scan(path: Path, settings: ScanSettings) -> Scan:
     return Scan(
         files.name,
         mesh,
-        colors,
+        surface.colors,
         instance.astype(np.int32),
         name_instances(instance, surface.classes, surface.class_names),
         affine(turn.T / unit),
-        (*(checked.notes if checked else ()), *notes, *turned, *split),
+        (*(checked.notes if checked else ()), *surface.notes, *turned, *split),
         checked.corrections if checked else None,
     )
 

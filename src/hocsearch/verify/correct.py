@@ -2,13 +2,16 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from hocsearch.detect.types import Detection, Detections
 from hocsearch.verify.hypotheses import merged, renamed, split
 from hocsearch.verify.masks import redrawn
 from hocsearch.verify.trials import Bench, Trial
 
-MISFIT = 0.3, 0.9  # from which a detection of no confidence is dropped, and one of full confidence
+MISFIT = 0.4, 1.2  # from which a detection of no confidence is dropped, and one of full confidence
 
 
 def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
@@ -23,17 +26,20 @@ def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
     others = [item for item, flag in zip(detections.found, sought, strict=True) if not flag]
     with ThreadPoolExecutor(threads) as workers:
         parts = [trial for trials in workers.map(readings, wanted) for trial in trials]
-    whole = merged(bench, parts)
-    kept = sorted(filter(_is_explained, whole), key=lambda trial: -trial.detection.confidence)
-    found = [
-        replace(trial.detection, vertices=vertices)
-        for trial, vertices in zip(kept, redrawn(bench.surface, kept), strict=True)
-        if len(vertices)
-    ]
+        whole = sorted(merged(bench, parts), key=lambda trial: -trial.detection.confidence)
+        outlined = workers.map(partial(_outlined, bench), whole, redrawn(bench.surface, whole))
+        found = list(filter(None, outlined))
     counts = {"of a kind in the library": len(wanted), "rows split": len(parts)}
     counts |= {"duplicates merged": len(whole), "explained by a model": len(found)}
     return Detections(detections.source, found + others, detections.counts | counts)
 
 
-def _is_explained(trial: Trial) -> bool:
-    return trial.misfit < MISFIT[0] + (MISFIT[1] - MISFIT[0]) * trial.detection.confidence
+def _outlined(bench: Bench, trial: Trial, vertices: np.ndarray) -> Detection | None:
+    """With its new mask, if a model explains the old one or that."""
+    if len(vertices) and (_is_explained(trial) or _is_explained(bench.attempt_on(trial, vertices))):
+        return replace(trial.detection, vertices=vertices)
+    return None
+
+
+def _is_explained(trial: Trial | None) -> bool:
+    return bool(trial and trial.misfit < np.interp(trial.detection.confidence, (0, 1), MISFIT))
