@@ -1,8 +1,9 @@
 """How much furniture a detector finds in five real scans whose labels are hidden from it.
 
-    python benchmarks/detection.py DATA --detector MODULE:FUNCTION [--scans N ...]
+    python benchmarks/detection.py DATA [--detector MODULE:FUNCTION] [--scans N ...]
 
-FUNCTION takes a scan and returns its `Detections`.
+FUNCTION takes a scan and returns its `Detections`. The default is the 2D route, asked for all of
+ShapeNet's categories. --colorless hides the colours too.
 Chairs, tables, sofas and beds are counted, and a desk counts as a table. A hit needs the right
 class as the first label, and an axis-aligned box IoU of 0.25. Each object is hit once, so a
 duplicate is false, and so is a stool that is called a chair.
@@ -20,6 +21,7 @@ import numpy as np
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import transform
+from hocsearch.library.categories import SYNSETS
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.read import read_scan
@@ -106,15 +108,25 @@ def measure(detector, scans, data):
     return total
 
 
+def in_images(scan):
+    from hocsearch.detect.images import detect_in_images
+    from hocsearch.detect.owl import EXAMPLE
+
+    return detect_in_images(scan, None, list(SYNSETS.values()), EXAMPLE, "cpu", 1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--detector", type=pkgutil.resolve_name, required=True)
+    parser.add_argument("--detector", type=pkgutil.resolve_name, default=in_images)
+    parser.add_argument("--colorless", action="store_true")
     parser.add_argument("--scans", nargs="+", choices=SCANS, default=SCANS)
     given = parser.parse_args()
     scans = (
         read_scan(given.data / SCANS[name] / name, harness.settings().scan) for name in given.scans
     )
+    if given.colorless:
+        scans = (replace(scan, colors=None) for scan in scans)
     measure(given.detector, scans, given.data)
 
 

@@ -1,7 +1,7 @@
 """A scan's targets in one HDF5 file.
 
-Only cameras, vertex lists and sensor depth are stored. Rendering the scan and the masks again takes
-less time than reading them would, and leaves the views uncropped.
+Only cameras, vertex lists, sensor depth and any silhouettes from photos are stored. Rendering the
+scan again takes less time than reading it would, and leaves the views uncropped.
 """
 
 import json
@@ -17,6 +17,7 @@ from hocsearch.objects.types import Cameras, SceneTargets, Target
 
 FORMAT = 1
 PLAIN_FIELDS = ("id", "label", "category", "oriented", "box_is_given", "floor")
+IMAGES = ("sensor", "silhouettes")
 
 
 def write_targets(path: Path, scene: SceneTargets) -> None:
@@ -35,8 +36,9 @@ def write_targets(path: Path, scene: SceneTargets) -> None:
             group.update(vertices=target.vertices, walls=target.walls, shape=cameras.shape)
             group["camera_from_scan"] = cameras.camera_from_scan
             group["intrinsics"] = cameras.intrinsics
-            if cameras.sensor is not None:
-                group.create_dataset("sensor", data=cameras.sensor, compression="lzf", shuffle=True)
+            for name in IMAGES:
+                if (images := getattr(cameras, name)) is not None:
+                    group.create_dataset(name, data=images, compression="lzf", shuffle=True)
 
 
 def read_targets(path: Path) -> SceneTargets:
@@ -58,6 +60,6 @@ def _read_target(group: h5py.Group) -> Target | Alignment:
         vertices=data["vertices"],
         walls=data["walls"],
         cameras=Cameras(
-            data["camera_from_scan"], data["intrinsics"], (height, width), data.get("sensor")
+            data["camera_from_scan"], data["intrinsics"], (height, width), *map(data.get, IMAGES)
         ),
     )

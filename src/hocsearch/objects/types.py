@@ -25,6 +25,7 @@ class Cameras:
     intrinsics: np.ndarray  # (V, 4) fx, fy, cx, cy
     shape: tuple[int, int]  # height, width
     sensor: np.ndarray | None  # (V, H, W) uint16 millimetres, 0 = missing; None if virtual
+    silhouettes: np.ndarray | None = None  # (V, H, W) int8: 1 object, -1 not, 0 unknown
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,11 @@ def observe(mesh: Mesh, target: Target) -> Observation:
     scan = np.where((alone > 0) & ((alone < background) | (background == 0)), alone, background)
     np.copyto(background, scan.max(axis=(1, 2), keepdims=True) + BEYOND, where=background == 0)
     sensor = None if cameras.sensor is None else cameras.sensor * np.float32(0.001)
+    if cameras.silhouettes is not None and sensor is not None:
+        from hocsearch.objects.silhouettes import follow_silhouette  # loads SciPy
+
+        for images in zip(cameras.silhouettes, scan, background, sensor, strict=True):
+            follow_silhouette(*images)
     return Observation(
         Views(np.array([projection(*pose) for pose in poses]), scan, background, sensor),
         object_points(mesh, target),
