@@ -1,0 +1,95 @@
+"""The documented Python calls."""
+
+import json
+import runpy
+import sys
+
+import numpy as np
+import pytest
+from staging import model_points, on_a_floor, staged
+
+import hocsearch
+from hocsearch.geometry.boxes import Box
+from hocsearch.pipeline.config import PROJECT
+
+SIZE = np.array([0.5, 0.55, 0.95])
+
+
+@pytest.fixture(scope="module")
+def library(generated):
+    return hocsearch.open_library(str(generated / "library"))
+
+
+@pytest.fixture(scope="module")
+def chair(room):
+    return model_points(room.library, "chair", (0.4, -0.3), SIZE, 37, number=5)
+
+
+def bounds_error(library, found, points):
+    vertices = library.placed_mesh(found).vertices
+    placed, true = (Box.around(each, np.radians(37)).corners for each in (vertices, points))
+    return np.abs(placed - true).max()
+
+
+def test_the_example_in_the_docs_runs(generated, room, tmp_path, monkeypatch, capsys):
+    example, out = PROJECT / "examples/fit_room.py", tmp_path / "out.json"
+    assert example.read_text().partition("\n\n")[2] in (PROJECT / "docs/python.md").read_text()
+    monkeypatch.setattr(sys, "argv", ["", *map(str, (room.path, generated / "library", out))])
+    runpy.run_path(str(example))
+    models = {item.model for item in hocsearch.SceneAlignments.read(out).objects}
+    assert np.mean([truth.model in models for truth in room.truth]) > 0.7
+    assert "chair: 03001627/" in capsys.readouterr().out
+
+
+def test_an_instance_without_a_label_turned_37_degrees_is_found_in_the_whole_library(
+    library, chair
+):
+    (found,) = hocsearch.fit_scan(staged([chair]), library).objects
+    assert found.category == "chair" and bounds_error(library, found, chair) < 0.03
+
+
+def test_one_object_in_a_y_up_cloud_in_millimetres_comes_back_in_those_coordinates(library, chair):
+    to_file = 1000 * np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    settings = {"scan": {"up": "y", "units": "mm"}}
+    scan = hocsearch.scan_from_arrays(on_a_floor([chair])[0] @ to_file.T, settings=settings)
+    box = Box.around(chair @ to_file.T)
+    found = hocsearch.fit_object(scan, library, center=box.center, size=box.size, category="Chairs")
+    placed = Box.around(library.placed_mesh(found).vertices)
+    assert np.abs(placed.corners - box.corners).max() < 30 and found.confidence > 0.5
+
+
+def test_a_bare_floor_gives_an_empty_result_that_says_why(library):
+    result = hocsearch.fit_scan(staged([]), library, "softgroup")
+    assert result.objects == [] and result.source == "softgroup"
+    assert "Counts after each step" in " ".join(result.notes)
+    assert result.notes[-1].startswith("NOTHING WAS PLACED") and "causes" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"points": np.zeros((5, 2))}, "`points` holds float64 of shape"),
+        ({"faces": [[0, 1, 9]]}, "indices from 0 to 4"),
+        ({"instances": [0, 1]}, "`instances`"),
+        ({"instances": [0] * 5, "labels": {3: "chair"}}, "instance 3"),
+        ({"settings": {"scan.upp": "z"}}, "Did you mean 'up'"),
+        ({"settings": {"library.up": "z"}}, "Give it to open_library"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, cause):
+    with pytest.raises(hocsearch.InputError, match=cause):
+        hocsearch.scan_from_arrays(**{"points": np.eye(5, 3)} | arguments)
+
+
+def test_alignments_of_the_first_release_open_whole(tmp_path):
+    matrix = np.eye(4).tolist()
+    item = {"id": "7", "category": "chair", "status": "ok", "reason": None, "label": "stool"}
+    item |= {"model": "a.obj", "scan_from_model": matrix, "loss": 0.2, "evaluations": 5}
+    item["alternatives"] = [{"model": "b.obj", "scan_from_model": matrix, "loss": 0.3}]
+    old = {"format": 1, "scene": "s", "objects": [item], "views": "virtual", "device": "cpu"}
+    old |= {"unmatched_labels": {"door": 2}, "notes": ["a note"]}
+    (tmp_path / "old.json").write_text(json.dumps(old))
+    hocsearch.SceneAlignments.read(tmp_path / "old.json").write(tmp_path / "new.json")
+    new = json.loads((tmp_path / "new.json").read_text())
+    assert item.items() <= new.pop("objects")[0].items()
+    assert (old | {"objects": None}).items() <= (new | {"objects": None}).items()

@@ -1,0 +1,83 @@
+"""Each mistake that detectors make, planted in a scan whose objects are known."""
+
+import harness
+import numpy as np
+import pytest
+from staging import model_points, staged
+
+from hocsearch.detect.clusters import with_clusters
+from hocsearch.detect.storage import read_detections, write_detections
+from hocsearch.detect.types import Detection, Detections
+from hocsearch.scan.labels import read_mapping
+from hocsearch.scene.evidence import Context
+from hocsearch.verify.correct import correct
+from hocsearch.verify.trials import Bench
+
+CHAIR, ROW, TABLE, BALL = [0.45, 0.5, 0.9], (0, 1, 2), 3, 4
+
+
+@pytest.fixture(scope="module")
+def scan(room):
+    chairs = [model_points(room.library, "chair", (0.47 * n - 1, -1), CHAIR) for n in ROW]
+    table = model_points(room.library, "table", (-0.7, 0.8), [1.4, 0.8, 0.75], 20)
+    ball = np.random.default_rng(0).normal(size=(6000, 3))
+    ball = 0.35 * ball / np.linalg.norm(ball, axis=1, keepdims=True) + [1.2, 0.8, 0.35]
+    return staged([*chairs, table, ball])._scan
+
+
+def corrected(room, scan, *found):
+    chosen = harness.settings()
+    context = Context(room.library, scan, chosen.search, chosen.refine, None)
+    return correct(Bench(context, None, read_mapping(None)), Detections("", list(found)), 1).found
+
+
+def own(scan, *instances):
+    return np.flatnonzero(np.isin(scan.instance, instances))
+
+
+def iou(a, b):
+    return len(np.intersect1d(a, b)) / len(np.union1d(a, b))
+
+
+def test_three_chairs_two_centimetres_apart_that_were_found_as_one_are_split(room, scan):
+    found = corrected(room, scan, Detection(own(scan, *ROW), ["chair"], 0.9))
+    assert len(found) == 3
+    assert all(max(iou(item.vertices, own(scan, n)) for item in found) > 0.85 for n in ROW)
+
+
+def test_a_table_is_renamed_and_stays_whole(room, scan):
+    (found,) = corrected(room, scan, Detection(own(scan, TABLE), ["chair", "table"], 0.6))
+    assert found.labels[0] == "table" and iou(found.vertices, own(scan, TABLE)) > 0.9
+
+
+def test_two_overlapping_parts_become_one_object(room, scan):
+    table = own(scan, TABLE)
+    x = scan.mesh.vertices[table, 0]
+    parts = [Detection(table[side], ["table"], 0.7) for side in (x < -0.4, x > -1.0)]
+    (found,) = corrected(room, scan, *parts)
+    assert iou(found.vertices, table) > 0.9
+
+
+def test_what_no_model_explains_is_dropped_and_an_unknown_kind_is_passed_on(room, scan):
+    ball = own(scan, BALL)
+    assert corrected(room, scan, Detection(ball, ["sofa"], 0.4)) == []
+    (found,) = corrected(room, scan, Detection(ball, ["globe"], 0.4))
+    assert found.labels == ["globe"] and np.array_equal(found.vertices, ball)
+
+
+def test_a_mask_gains_the_legs_that_the_detector_missed(room, scan):
+    table = own(scan, TABLE)
+    height = scan.mesh.vertices[:, 2]
+    (found,) = corrected(room, scan, Detection(table[height[table] > 0.5], ["table"], 0.9))
+    legs = table[(height[table] < 0.5) & (height[table] > 0.05)]
+    assert np.isin(legs, found.vertices).mean() > 0.6
+    assert np.isin(found.vertices, table).mean() > 0.97
+
+
+def test_clusters_are_whatever_stands_alone_and_has_no_name(scan, tmp_path):
+    named = Detections("stand-in", [Detection(own(scan, *ROW), ["chair"], 1.0)], {"found": 1})
+    write_detections(tmp_path / "found.h5", with_clusters(scan, named))
+    chairs, *added = read_detections(tmp_path / "found.h5").found
+    assert chairs.labels == ["chair"] and [item.labels for item in added] == [[], []]
+    for instance in (TABLE, BALL):
+        assert max(iou(item.vertices, own(scan, instance)) for item in added) > 0.85
