@@ -15,9 +15,10 @@ MOST_ODD, MOST_STRETCH = 0.3, 1.2  # beyond which it gets no worse
 AMBIGUOUS = 0.1  # margin within which another heading fits about as well
 OPEN, SHORT = 0.3, 0.2  # a side is unobserved if less closed, or if the points stop shorter
 DIMENSIONS = ("width", "depth", "height")
-PER_STRETCH, PER_ODDNESS = 0.3, 6.0  # what they count for in the mismatch
-VIRTUAL_INTRUSION = 0.5  # Virtual cameras also see through what was not scanned.
-MISMATCH = 0.8  # from which a model is nothing like its object
+PER_UNEXPLAINED, PER_STRETCH, PER_ODDNESS = 0.5, 0.4, 6.0  # what they count for in the mismatch
+PER_INTRUSION = {"captured": 1.5, "virtual": 0.75}  # The latter see through what was not scanned.
+FACADE = 1.7  # stretch beyond which it counts no more: a lone front squashes any model
+MISMATCH, VOUCHED_MISMATCH = 0.5, 0.8  # that rejects a model; the same if a label names its kind
 
 
 def doubts(measures: Measures, target: Target, grouped: bool) -> dict[str, float]:
@@ -56,16 +57,17 @@ def flags(measures: Measures) -> list[str]:
 
 def mismatch(measures: Measures, target: Target) -> str | None:
     """Why the best model is nothing like the object, if it is not."""
-    intrusion = measures.intruding_far * (VIRTUAL_INTRUSION if target.cameras.sensor is None else 1)
-    # A label vouches for the kind, whatever size a partial scan makes of it.
-    oddness = measures.oddness if target.category is None else 0.0
+    vouched = target.category is not None
+    unexplained, intruding, stretch = measures.unexplained, measures.intruding_far, measures.stretch
+    per_intrusion = PER_INTRUSION["virtual" if target.cameras.sensor is None else "captured"]
     faults = {
-        f"leaves {measures.unexplained:.0%} of the object unexplained": measures.unexplained,
-        f"has {measures.intruding_far:.0%} of its surface in empty space": intrusion,
-        f"must be stretched {np.exp(measures.stretch):.1f} times": PER_STRETCH * measures.stretch,
-        "would have a size that its kind never has": PER_ODDNESS * oddness,
+        f"misses {unexplained:.0%} of the object": PER_UNEXPLAINED * unexplained,
+        f"has {intruding:.0%} of its surface in empty space": per_intrusion * intruding,
+        f"is distorted {np.exp(stretch):.1f} times": PER_STRETCH * min(stretch, FACADE),
+        "has a size that its kind never has": 0 if vouched else PER_ODDNESS * measures.oddness,
     }
-    if sum(faults.values()) < MISMATCH:
+    limit = VOUCHED_MISMATCH if vouched else MISMATCH
+    if sum(faults.values()) < limit:
         return None
-    worst = " and ".join(text for text, weight in faults.items() if weight >= MISMATCH / 4)
+    worst = " and ".join(text for text, weight in faults.items() if weight >= limit / len(faults))
     return f"The library holds nothing like it: the best model {worst}."

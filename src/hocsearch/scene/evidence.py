@@ -106,14 +106,21 @@ class Evidence:
         models, poses = map(np.array, zip(*options, strict=True))
         return Refiner(self.sketch).guided(SKETCH).losses(models, poses)
 
+    @cached_property
+    def _clear_to(self) -> np.ndarray:
+        """The least depth of the four pixels round each corner: outlines prove nothing."""
+        depth = self.sketch.guiding_views.scan
+        depth = np.minimum(depth[:, 1:], depth[:, :-1])
+        return np.minimum(depth[:, :, 1:], depth[:, :, :-1])
+
     def seen_empty(self, points: np.ndarray) -> np.ndarray:  # (N, 3) -> (N,) bool
         views = self.sketch.guiding_views
         pixels = points @ views.pixel_from_scan[..., :3].mT + views.pixel_from_scan[:, None, :, 3]
         depth = np.maximum(pixels[..., 2], 1e-3)
-        x, y = np.rint(np.moveaxis(pixels[..., :2], -1, 0) / depth).astype(int)
-        count, height, width = views.scan.shape
+        x, y = np.floor(np.moveaxis(pixels[..., :2], -1, 0) / depth).astype(int)
+        count, height, width = self._clear_to.shape
         inside = (pixels[..., 2] > 0) & (x >= 0) & (x < width) & (y >= 0) & (y < height)
-        behind = views.scan[np.arange(count)[:, None], y * inside, x * inside] - depth
+        behind = self._clear_to[np.arange(count)[:, None], y * inside, x * inside] - depth
         return (inside & (behind > SEEN_THROUGH)).sum(axis=0) >= min(WITNESSES, count)
 
     def surface(self, placed: Placement) -> np.ndarray:  # (N, 3) in the order of `points`

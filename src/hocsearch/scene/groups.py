@@ -21,7 +21,7 @@ from hocsearch.search.poses import sizes
 from hocsearch.search.problem import FINE
 from hocsearch.search.refine import Refiner
 
-IDENTICAL, PLAINLY = 0.13, 0.08  # differences below which a pair is; and no other need be tried
+IDENTICAL, PLAINLY = 0.12, 0.07  # differences below which a pair is; and no other need be tried
 COMPARISONS = 5  # at most, for each object: this keeps the time linear
 DELEGATES = 3  # best-seen members of a group with which others are compared
 LEAST_SEEN = 0.2  # of a twin's area; a smaller scrap would fit anything

@@ -120,7 +120,10 @@ class Revision:
         if odd and spares and evidence.target.category is None and self._does("no_match"):
             spares = [best, *spares]
             best = spares.pop(remembered(best_of, evidence, spares))
-        return Body(evidence, best, False, spares)
+        body = Body(evidence, best, False, spares)
+        if evidence.target.category is None and self._does("support"):
+            ground(body, evidence.target.floor)  # The search could not know that it has legs.
+        return body
 
     def _unify(self, group: list[Member]) -> None:
         merged = Merged.of(group)

@@ -16,17 +16,23 @@ if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
 HEADINGS = 8
-LEAN = 0.25  # of the footprint, by which starts lie to either side: a half-seen one is off centre
+LEAN = 0.22  # of the footprint, by which starts lie to each side: a half-seen object is off centre
 # Each round: starts that are kept, points, steps, and reach as a share of the diagonal.
-ROUNDS = ((2 * HEADINGS, 48, 5, 0.1), (6, 96, 6, 0.04))  # on the scan, completed by its model
-FINALISTS, POINTS, STEPS, REACH = 3, 200, 8, 0.02  # on the scan alone
+ROUNDS = ((4 * HEADINGS, 40, 4, 0.08), (8, 80, 6, 0.04))  # on the scan, completed by its model
+FINALISTS, POINTS, STEPS, REACH = 4, 160, 7, 0.02  # on the scan alone
 DAMPING = 0.01
 OVERSHOOT = 1.4  # Distances to samples understate how freely a surface slides.
-PROBES = 1000
+SAME_MOVE = 0.25  # of the points' spread, within which two starts have come together
+PROBES = 700
 NEAR, APART = 0.02, 0.03  # of the diagonal: one surface in both scans; one that a scan lacks
 BASE = 0.15  # metres above the floor that are not compared: bases swivel, and masks hold floor
 UNSHARED = 0.12  # what it counts against a pair that the scans have no surface in common
+LEAST_SHARED = 0.4
+SAME_EXTENT = 0.12  # of the diagonal; beyond this the second is at best a part of the first
 SAME_AREA = 0.9  # of the first's area, from which the second counts as equally well seen
+PART_SHARED, PART_SPAN = 0.8, 0.85  # of a part, that must lie on the first; of its best extent
+PART_LIFT = 0.1  # metres by which a part may have to be raised or lowered
+PLAIN, SKIN = 0.7, 0.04  # A box-like object has this share within this of its box's faces.
 
 
 class Match(NamedTuple):
@@ -41,24 +47,55 @@ def compare(
     box, own = Box.from_matrix(placed.pose), Box.from_matrix(other.pose)
     diagonal = float(np.linalg.norm(box.size))
     turns = yaw_rotation(box.yaw - own.yaw + np.arange(HEADINGS) * 2 * np.pi / HEADINGS)
-    lean = LEAN * box.size[:2].min() * box.rotation[:, 1]
-    shifts = box.center - turns @ own.center
-    moves = np.concatenate([affine(turns, shifts - lean), affine(turns, shifts + lean)])
-    moves[:, 2, 3] = (box.center - box.size / 2 - own.center + own.size / 2)[2]
+    centers = transform(placed.pose, LEAN * np.vstack([np.eye(2, 3), -np.eye(2, 3)]))
+    moves = np.concatenate([affine(turns, center - turns @ own.center) for center in centers])
+    moves[:, 2, 3] = _rise(first, box, second, own)
     completed = neighbours(np.vstack([first.surface(placed)[:500], first.points[:2000]]))
     for kept, count, steps, reach in ROUNDS:
         moves = _closest(completed, second.points[:count], moves[:kept], steps, reach * diagonal)
     points = second.points[:POINTS]
     moves = _closest(first.cloud, points, moves[:FINALISTS], STEPS, REACH * diagonal)
-    # Virtual cameras see through what was not scanned, so that much of `first` proves nothing.
-    excused = max(SAME_AREA - seen, 0) if second.target.cameras.sensor is None else 0
-    matches = []
-    for move in moves:
-        shared, extra = _against(first, transform(move, second.points[:PROBES]), diagonal)
-        back = transform(np.linalg.inv(move), first.points[:PROBES])
-        lacking = _against(second, back, diagonal)[1] - excused
-        matches.append(Match(move.tolist(), max(extra, lacking) + UNSHARED * (1 - shared)))
+    matches = [Match(move.tolist(), _difference(first, box, second, move, seen)) for move in moves]
     return min(matches, key=lambda match: match.difference)
+
+
+def _rise(first: Evidence, box: Box, second: Evidence, own: Box) -> float:
+    """From the second's level to the first's: that of their floors, or else of their tops."""
+    tops = (box.center + box.size / 2 - own.center - own.size / 2)[2]
+    floors = _floors_apart(first, second)
+    on_floor = (
+        first.target.floor is not None and box.corners[:, 2].min() < first.target.floor + BASE
+    )
+    return float(floors if on_floor else tops)
+
+
+def _floors_apart(first: Evidence, second: Evidence) -> float:
+    floors = first.target.floor, second.target.floor
+    return 0.0 if floors[0] is None or floors[1] is None else floors[0] - floors[1]
+
+
+def _difference(
+    first: Evidence, box: Box, second: Evidence, move: np.ndarray, seen: float
+) -> float:
+    diagonal = float(np.linalg.norm(box.size))
+    ours, theirs = first.points[:PROBES], transform(move, second.points[:PROBES])
+    shared, extra = _against(first, theirs, diagonal)
+    if shared < LEAST_SHARED:
+        return 1.0
+    lacking = _against(second, transform(np.linalg.inv(move), ours), diagonal)[1]
+    whole, part = (Box.around(points, box.yaw, trim=0.01) for points in (ours, theirs))
+    if np.abs(whole.size - part.size).max() > SAME_EXTENT * diagonal:
+        # A small cabinet is just like part of a large one, so box-like things must match whole.
+        inside = (whole.size / 2 - np.abs(whole.local(ours))).min(axis=1)
+        if (
+            np.mean(inside < SKIN * diagonal) > PLAIN
+            or (part.size < PART_SPAN * whole.size).all()
+            or abs(move[2, 3] - _floors_apart(first, second)) > PART_LIFT
+        ):
+            return 1.0
+    if second.target.cameras.sensor is None and shared > PART_SHARED:
+        lacking -= max(SAME_AREA - seen, 0)  # Virtual cameras see through what was not scanned.
+    return max(extra, lacking) + UNSHARED * (1 - shared)
 
 
 def _against(one: Evidence, points: np.ndarray, diagonal: float) -> tuple[float, float]:
@@ -73,7 +110,7 @@ def _against(one: Evidence, points: np.ndarray, diagonal: float) -> tuple[float,
 def _closest(
     cloud: "KDTree", points: np.ndarray, moves: np.ndarray, steps: int, reach: float
 ) -> np.ndarray:
-    """Robust upright ICP from each of (N, 4, 4) moves. The best fitting come first."""
+    """Robust upright ICP from each of (N, 4, 4) moves. The distinct results, best first."""
     radius = float(np.linalg.norm(points.std(axis=0)))
     for _ in range(steps):
         moved = points @ moves[:, :3, :3].mT + moves[:, None, :3, 3]
@@ -87,4 +124,7 @@ def _closest(
         step = OVERSHOOT * np.linalg.solve(damped, weighted.mT @ gaps[..., None])[..., 0]
         turn = yaw_rotation(step[:, 3] / radius)
         moves = affine(turn, pivots + step[:, :3] - (turn @ pivots[..., None])[..., 0]) @ moves
-    return moves[np.argsort(np.minimum(gaps, reach).sum(axis=1), kind="stable")]
+    moves = moves[np.argsort(np.minimum(gaps, reach).sum(axis=1), kind="stable")]
+    marks = points[:8] @ moves[:, :3, :3].mT + moves[:, None, :3, 3]
+    apart = np.linalg.norm(marks[:, None] - marks, axis=-1).mean(axis=-1)
+    return moves[~np.tril(apart < SAME_MOVE * radius, -1).any(axis=1)]
