@@ -31,12 +31,13 @@ class Case(NamedTuple):
     objects: str = "labels"  # or boxes: axis-aligned and up to 15 % off
     virtual: bool = False
     damage: str | None = None  # to every second object: half of its mesh, or of its mask, is cut
+    count: int = 6  # rooms, if the split has as many
     kind: str = "known"  # unknown: no category is given; removed: nor does the library have it
 
 
 CASES = {
-    "partial": Case("partial", "medium"),
-    "half hidden": Case("whole", "medium", virtual=True, damage="mesh"),
+    "partial": Case("partial", "medium", count=10),
+    "half hidden": Case("whole", "medium", virtual=True, damage="mesh", count=10),
     "whole": Case("whole", "medium", "boxes"),
     "kind removed": Case("whole", "medium", kind="removed"),
     "kind unknown": Case("whole", "medium", kind="unknown"),
@@ -104,7 +105,7 @@ def searched(folder, split, name):
         options = {"counts": COUNTS, "rooms": count, "seed": seed, "in_library": False}
         write_rooms(rooms, unobserved=0.4 * (case.rooms == "partial"), workers=1, **options)
     annotations = read_annotations(rooms / "full_annotations.json")
-    for number, (scene, truths) in enumerate(annotations.items()):
+    for number, (scene, truths) in enumerate(list(annotations.items())[: case.count]):
         kept = folder / f"{split} {name} {scene}.pkl"
         if not kept.exists():
             rng = np.random.default_rng([seed, number])

@@ -21,11 +21,16 @@ MOST_TRIMMED = 0.45  # of a size
 class Body:
     evidence: Evidence
     placed: Placement
-    rigid: bool  # whether its size must stay, as in a group
     spares: list[Placement] = field(default_factory=list)  # other models that it may take
+    grouped: bool = False
     support: Literal["floor", "wall", "object"] | None = None
     host: "Body | None" = None
     overlaps: bool = False
+
+    @property
+    def rigid(self) -> bool:
+        """Whether no side may be moved alone."""
+        return self.grouped or self.evidence.pool.scale != "free"
 
     @property
     def box(self) -> Box:

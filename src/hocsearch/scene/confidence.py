@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.files import read_json
+from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.objects.types import Target
 from hocsearch.scene.measures import Measures
 
@@ -57,7 +58,7 @@ def flags(measures: Measures) -> list[str]:
 
 def mismatch(measures: Measures, target: Target) -> str | None:
     """Why the best model is nothing like the object, if it is not."""
-    vouched = target.category is not None
+    vouched = target.category not in (None, UNCATEGORIZED)
     unexplained, intruding, stretch = measures.unexplained, measures.intruding_far, measures.stretch
     per_intrusion = PER_INTRUSION["virtual" if target.cameras.sensor is None else "captured"]
     faults = {

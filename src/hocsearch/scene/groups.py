@@ -21,7 +21,8 @@ from hocsearch.search.poses import sizes
 from hocsearch.search.problem import FINE
 from hocsearch.search.refine import Refiner
 
-IDENTICAL, PLAINLY = 0.12, 0.07  # differences below which a pair is; and no other need be tried
+IDENTICAL = 0.12  # the difference below which a pair is
+SURELY, PLAINLY = 0.07, 0.025  # and below which no other member, and no other group, is tried
 COMPARISONS = 5  # at most, for each object: this keeps the time linear
 DELEGATES = 3  # best-seen members of a group with which others are compared
 LEAST_SEEN = 0.2  # of a twin's area; a smaller scrap would fit anything
@@ -42,19 +43,24 @@ def find_groups(objects: Sequence[tuple[Evidence, Placement]]) -> list[list[Memb
     members = [Member(*item, remembered(_area, item[0]), np.eye(4)) for item in objects]
     groups: list[list[Member]] = []
     for member in sorted(members, key=lambda member: -member.area):
-        best, home = IDENTICAL, None
-        for group, twin in _likely_twins(member, groups):
-            pair = *twin[:2], *member[:2], member.area / twin.area
-            match = Match(*remembered(compare, *pair))
-            if match.difference < best:
-                best, home = match.difference, (group, twin.group_from_scan @ match[0])
-            if best < PLAINLY:
-                break
-        if home:
-            home[0].append(member._replace(group_from_scan=home[1]))
-        else:
+        if not _join(member, groups):
             groups.append([member])
-    return groups
+    # One that came early may be more like a member that came later than like the first.
+    sets = [group for group in groups if len(group) > 1]
+    return sets + [group for group in groups if len(group) == 1 and not _join(group[0], sets)]
+
+
+def _join(member: Member, groups: list[list[Member]]) -> bool:
+    best, home = IDENTICAL, None
+    for group, twin in _likely_twins(member, groups):
+        if best < PLAINLY or (best < SURELY and home and home[0] is group):
+            continue
+        match = Match(*remembered(compare, *twin[:2], *member[:2], member.area / twin.area))
+        if match.difference < best:
+            best, home = match.difference, (group, twin.group_from_scan @ match.first_from_second)
+    if home:
+        home[0].append(member._replace(group_from_scan=home[1]))
+    return home is not None
 
 
 def _area(evidence: Evidence) -> float:
@@ -70,7 +76,7 @@ def _likely_twins(member: Member, groups: list[list[Member]]) -> list[tuple[list
             continue
         for rank, twin in enumerate(group[:DELEGATES]):
             own, other = sizes(np.array([member.placed.pose, twin.placed.pose]))
-            if member.area > LEAST_SEEN * twin.area and own[2] < TALLER * other[2]:
+            if LEAST_SEEN < member.area / twin.area < 1 / WHOLE and own[2] < TALLER * other[2]:
                 unlike = np.abs(np.log([own[2] / other[2], own[:2].max() / other[:2].max()]))
                 ranked.append((unlike @ [1, 0.3] + 0.03 * rank, group, twin))
     return [item[1:] for item in sorted(ranked, key=lambda item: item[0])[:COMPARISONS]]
@@ -110,8 +116,10 @@ class Merged(Evidence):
 
     @property
     def _witnesses(self) -> list[Member]:
-        least = WHOLE * self.members[0].area if self.target.cameras.sensor is None else 0
-        return [member for member in self.members if member.area >= least]
+        cameras = self.target.cameras
+        least = WHOLE * self.members[0].area if cameras.sensor is None else 0
+        alike = (m for m in self.members if m.evidence.target.cameras.shape == cameras.shape)
+        return [member for member in alike if member.area >= least]
 
     def _joined(self, parts: Sequence[Views]) -> Views:
         """As many views as one object has, taken from each member in turn."""
@@ -126,7 +134,7 @@ class Merged(Evidence):
             return np.array([getattr(parts[n], name)[view] for view, n in chosen])
 
         sensor = None if parts[0].sensor is None else gathered("sensor")
-        return Views(*map(gathered, ("pixel_from_scan", "scan", "background")), sensor)
+        return Views(gathered("pixel_from_scan"), gathered("scan"), gathered("background"), sensor)
 
 
 def fit_jointly(merged: Merged, found: Sequence[Placement]) -> list[tuple[int, Matrix]]:

@@ -48,7 +48,7 @@ def measure(evidence: Evidence, placed: Placement, rivals: Sequence[Placement]) 
     def off_model(points: np.ndarray, share: float) -> float:
         return float(np.isinf(model.query(points, distance_upper_bound=share * diagonal)[0]).mean())
 
-    turns = quarter_turned(placed.pose[None])
+    turns = pool.conform(np.full(4, placed.model), quarter_turned(placed.pose[None]))
     losses = evidence.losses([Placement(placed.model, pose) for pose in turns])
     changed = np.array([off_model(transform(pose, unit), NEAR) > ALIKE for pose in turns[1:]])
     square = abs(np.log(box.size[0] / box.size[1])) < SQUARE
@@ -56,6 +56,8 @@ def measure(evidence: Evidence, placed: Placement, rivals: Sequence[Placement]) 
     low, high = np.quantile(box.local(evidence.points) / box.size, [STRAYS, 1 - STRAYS], axis=0)
     sides = [_closed(evidence, box, unit, axis, sign) for axis in range(3) for sign in (-1, 1)]
     closed, walled = np.transpose(sides)
+    if evidence.target.cameras.sensor is None:
+        closed[-1] = 1  # Over an object, virtual cameras look into a void: few scans have ceilings.
     return Measures(
         off_model(evidence.points[:PROBES], FAR),
         float(np.mean(empty & (off_scan > NEAR))),

@@ -120,7 +120,7 @@ class Revision:
         if odd and spares and evidence.target.category is None and self._does("no_match"):
             spares = [best, *spares]
             best = spares.pop(remembered(best_of, evidence, spares))
-        body = Body(evidence, best, False, spares)
+        body = Body(evidence, best, spares)
         if evidence.target.category is None and self._does("support"):
             ground(body, evidence.target.floor)  # The search could not know that it has legs.
         return body
@@ -128,7 +128,9 @@ class Revision:
     def _unify(self, group: list[Member]) -> None:
         merged = Merged.of(group)
         own = [m.placed._replace(pose=m.group_from_scan @ m.placed.pose) for m in merged.members]
-        best, *spares = (Placement(m, np.array(p)) for m, p in remembered(fit_jointly, merged, own))
+        fits = [Placement(m, np.array(pose)) for m, pose in remembered(fit_jointly, merged, own)]
+        gone = self.context.library.missing(merged.pool.names[fit.model] for fit in fits)
+        best, *spares = [fit for fit in fits if merged.pool.names[fit.model] not in gone] or own
         body = self._body(merged, best, spares)
         if self._does("support"):  # Once the members have their one size, they can only be shifted.
             ground(body, merged.target.floor)
@@ -136,7 +138,7 @@ class Revision:
         for member in group:
             pose = np.linalg.solve(member.group_from_scan, body.placed.pose)
             entry = self.entries[member.evidence.target.id]
-            entry.body = Body(member.evidence, body.placed._replace(pose=pose), rigid=True)
+            entry.body = Body(member.evidence, body.placed._replace(pose=pose), grouped=True)
             entry.group, entry.shared = merged.target.id, measures
 
     def _mismatch(self, item: Alignment) -> str | None:
@@ -171,7 +173,7 @@ class Revision:
         given = evidence.placement(decision.model, decision.scan_from_model)
         check_pose(given, item.id)
         refined = given._replace(pose=np.array(remembered(refine_locally, evidence, given)))
-        self.entries[item.id] = Entry(item, Body(evidence, refined, rigid=False))
+        self.entries[item.id] = Entry(item, Body(evidence, refined))
         return item
 
 

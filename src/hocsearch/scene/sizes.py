@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from hocsearch.library.categories import kind_of
+
 # Generous ranges in metres: the footprint's longer side, its shorter side, and the height.
 USUAL = {
     "bag": ((0.2, 0.9), (0.08, 0.5), (0.15, 0.9)),
@@ -36,7 +38,7 @@ USUAL = {
 
 def oddness(category: str, size: np.ndarray) -> float:
     """The log of the factor by which a (3,) size misses its category's; 0 if that is not listed."""
-    if category not in USUAL:
+    if (kind := kind_of(category)) not in USUAL:
         return 0.0
     own = np.array([size[:2].max(), size[:2].min(), size[2]])
-    return float(np.abs(np.log(own / np.clip(own, *np.transpose(USUAL[category])))).sum())
+    return float(np.abs(np.log(own / np.clip(own, *np.transpose(USUAL[kind])))).sum())

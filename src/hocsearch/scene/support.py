@@ -6,6 +6,7 @@ import numpy as np
 
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import transform
+from hocsearch.library.categories import UNCATEGORIZED, kind_of
 from hocsearch.objects.surface import LEVEL
 from hocsearch.scene.bodies import UP, Body, reach
 from hocsearch.scene.evidence import Evidence, best_of, remembered
@@ -31,7 +32,7 @@ def settle(bodies: Sequence[Body]) -> None:
     centers, reaches = poses[:, :3, 3], reach(poses) + NUDGES[-1]
     done = np.zeros(len(bodies), dtype=bool)
     nearby: dict[Body, list[Body]] = {}
-    for n in np.argsort(centers[:, 2] - reaches[:, 2], kind="stable"):
+    for n in np.argsort(centers[:, 2] - reaches[:, 2], kind="stable").tolist():
         body, floor = bodies[n], floors[n]
         floor = float(np.median(known)) if floor is None and known else floor
         near = (np.abs(centers - centers[n]) < reaches + reaches[n]).all(axis=1)
@@ -88,7 +89,8 @@ def ground(body: Body, floor: float | None) -> None:
 
 def _belongs_on(body: Body, floor: float) -> bool:
     evidence, gap, height = body.evidence, body.bottom - floor, body.box.size[2]
-    has_legs = evidence.pool.categories[body.placed.model] in STANDING
+    names = evidence.pool.categories[body.placed.model], evidence.target.label or ""
+    has_legs = kind_of(names[names[0] == UNCATEGORIZED]) in STANDING
     if gap < RESTING:
         return gap > -height / 2 and (has_legs or not _is_propped(body, floor, None))
     if body.rigid or gap > LEGS or _is_propped(body, floor, None):

@@ -23,14 +23,17 @@ FINALISTS, POINTS, STEPS, REACH = 4, 160, 7, 0.02  # on the scan alone
 DAMPING = 0.01
 OVERSHOOT = 1.4  # Distances to samples understate how freely a surface slides.
 SAME_MOVE = 0.25  # of the points' spread, within which two starts have come together
-PROBES = 700
+PROBES, TRIM = 700, 0.01  # points that are compared; the share of them beyond each side
 NEAR, APART = 0.02, 0.03  # of the diagonal: one surface in both scans; one that a scan lacks
 BASE = 0.15  # metres above the floor that are not compared: bases swivel, and masks hold floor
 UNSHARED = 0.12  # what it counts against a pair that the scans have no surface in common
+EXCUSED = 0.08  # and that all of the first has to be taken as unscanned in the second
+TIE = 0.04  # between differences, within which the move that fits more closely is taken
 LEAST_SHARED = 0.4
 SAME_EXTENT = 0.12  # of the diagonal; beyond this the second is at best a part of the first
 SAME_AREA = 0.9  # of the first's area, from which the second counts as equally well seen
 PART_SHARED, PART_SPAN = 0.8, 0.85  # of a part, that must lie on the first; of its best extent
+LOPSIDED = 0.06  # of the diagonal, between the two scans' centroids
 PART_LIFT = 0.1  # metres by which a part may have to be raised or lowered
 PLAIN, SKIN = 0.7, 0.04  # A box-like object has this share within this of its box's faces.
 
@@ -54,9 +57,22 @@ def compare(
     for kept, count, steps, reach in ROUNDS:
         moves = _closest(completed, second.points[:count], moves[:kept], steps, reach * diagonal)
     points = second.points[:POINTS]
-    moves = _closest(first.cloud, points, moves[:FINALISTS], STEPS, REACH * diagonal)
+    starts = np.concatenate([moves[:FINALISTS], _flush(first, box, points, moves[0])])
+    moves = _closest(first.cloud, points, starts, STEPS, REACH * diagonal)[:FINALISTS]
     matches = [Match(move.tolist(), _difference(first, box, second, move, seen)) for move in moves]
-    return min(matches, key=lambda match: match.difference)
+    least = min(match.difference for match in matches)
+    closest = next(match for match in matches if match.difference <= least + TIE)
+    return closest._replace(difference=least)
+
+
+def _flush(first: Evidence, box: Box, points: np.ndarray, move: np.ndarray) -> np.ndarray:
+    """The move, slid until the points reach each side of the first: ICP stalls along a seat."""
+    sides = np.vstack([box.rotation.T[:2], -box.rotation.T[:2]])
+    ours, theirs = (
+        np.quantile(each @ sides.T, 1 - TRIM, axis=0)
+        for each in (first.points[:PROBES], transform(move, points))
+    )
+    return affine(np.tile(np.eye(3), (4, 1, 1)), sides * (ours - theirs)[:, None]) @ move
 
 
 def _rise(first: Evidence, box: Box, second: Evidence, own: Box) -> float:
@@ -83,8 +99,9 @@ def _difference(
     if shared < LEAST_SHARED:
         return 1.0
     lacking = _against(second, transform(np.linalg.inv(move), ours), diagonal)[1]
-    whole, part = (Box.around(points, box.yaw, trim=0.01) for points in (ours, theirs))
-    if np.abs(whole.size - part.size).max() > SAME_EXTENT * diagonal:
+    whole, part = (Box.around(points, box.yaw, TRIM) for points in (ours, theirs))
+    smaller = np.abs(whole.size - part.size).max() > SAME_EXTENT * diagonal
+    if smaller:
         # A small cabinet is just like part of a large one, so box-like things must match whole.
         inside = (whole.size / 2 - np.abs(whole.local(ours))).min(axis=1)
         if (
@@ -93,8 +110,12 @@ def _difference(
             or abs(move[2, 3] - _floors_apart(first, second)) > PART_LIFT
         ):
             return 1.0
-    if second.target.cameras.sensor is None and shared > PART_SHARED:
-        lacking -= max(SAME_AREA - seen, 0)  # Virtual cameras see through what was not scanned.
+    # Virtual cameras see through what was not scanned. That leaves a scan small or lopsided,
+    # whereas a chair that only has no arms is neither.
+    cut = smaller or np.linalg.norm((ours - theirs).mean(axis=0)[:2]) > LOPSIDED * diagonal
+    if cut and shared > PART_SHARED and second.target.cameras.sensor is None:
+        excused = min(max(SAME_AREA - seen, 0), lacking)
+        return max(extra, lacking - excused) + UNSHARED * (1 - shared) + EXCUSED * excused
     return max(extra, lacking) + UNSHARED * (1 - shared)
 
 
