@@ -89,7 +89,7 @@ def _photo(frames: Frames | None, viewpoint: Viewpoint) -> Picture | None:
 
 
 def _labels(guess: Guess, vocabulary: Vocabulary) -> list[str]:
-    """None if it is most like a distractor."""
+    """Empty if it is most like a distractor."""
     order = np.argsort(-guess.scores, kind="stable")
     likely = order[guess.scores[order] >= RUNNER_UP * guess.scores.max()]
     labels = [vocabulary.labels[label] for label in likely]

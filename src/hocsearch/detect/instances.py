@@ -11,28 +11,34 @@ from hocsearch.detect.pieces import Pieces
 LEAST_SCORE = 0.05
 TOUCHED = 0.15  # share of a guess's area that others must own for it to be settled again
 REPEATED = 0.65  # and for it to be dropped
+RETRIES = 3
 SMALLER = 0.5  # share of a thing's area that something on or under it stays below
 CLUTTER = 0.4  # share of a cabinet's area that may be things standing on it
 APRON = 0.1  # metres below a table's top within which everything is the table's
 HEADROOM = 0.1  # metres by which an object may be taller than its guess
 FLUSH = 0.02  # metres by which it may be wider, where it touches something else
-MOSTLY = 0.7  # share of a leftover's area
+MOSTLY = 0.7  # share of an area
 
 
 def choose_instances(lifter: Lifter, guesses: list[Guess]) -> list[Guess]:
     """The best guess takes its pieces and boxes, and those that wanted them must do without."""
     areas, ticket = lifter.pieces.areas, count()
-    queue = sorted((-guess.scores.max(), next(ticket), guess) for guess in guesses)
+    queue = sorted((-guess.scores.max(), next(ticket), 0, guess) for guess in guesses)
     chosen: list[Guess] = []
     while queue and -queue[0][0] > LEAST_SCORE:
-        guess = _cleared(lifter, heapq.heappop(queue)[2])
+        *_, retries, guess = heapq.heappop(queue)
+        guess = _cleared(lifter, guess)
         rivals = [other for other in chosen if not _nested(lifter, guess, other)]
         left = unclaimed(guess.pieces, rivals)
         lost = 1 - areas[left].sum() / areas[guess.pieces].sum()
-        if lost < TOUCHED:
+        standing = lifter.vocabulary.standing
+        if standing[guess.label] and any(_on_table(lifter, guess, other) for other in chosen):
+            raised = guess._replace(scores=guess.scores * ~standing)
+            heapq.heappush(queue, (-raised.scores.max(), next(ticket), retries, raised))
+        elif lost < TOUCHED:
             chosen.append(guess._replace(pieces=left))
-        elif lost < REPEATED and (again := lifter.settle(guess, rivals)):
-            heapq.heappush(queue, (-again.scores.max(), next(ticket), again))
+        elif lost < REPEATED and retries < RETRIES and (again := lifter.settle(guess, rivals)):
+            heapq.heappush(queue, (-again.scores.max(), next(ticket), retries + 1, again))
     owner = _owners(lifter, chosen)
     owning = (g._replace(pieces=np.flatnonzero(owner == n)) for n, g in enumerate(chosen))
     return [guess for guess in owning if areas[guess.pieces].sum() > LEAST_AREA]
@@ -58,6 +64,18 @@ def _nested(lifter: Lifter, a: Guess, b: Guess) -> bool:
     (area, small), (whole, large) = sorted((areas[g.pieces].sum(), g.label) for g in (a, b))
     hosts = (standing[large] and not standing[small]) or (tables[large] and not tables[small])
     return bool(hosts and area < SMALLER * whole)
+
+
+def _on_table(lifter: Lifter, guess: Guess, table: Guess) -> bool:
+    """Whether it stands on that one, and so is a screen, say, rather than the back of a chair."""
+    pieces = lifter.pieces
+    if not lifter.vocabulary.tables[table.label] or not len(top := pieces.top_of(table.pieces)):
+        return False
+    box = pieces.box_of(top)
+    over = pieces.share_in(guess.pieces, box, -FLUSH) * (
+        pieces.centers[guess.pieces, 2] > box.center[2]
+    )
+    return bool(np.average(over, weights=pieces.areas[guess.pieces]) > MOSTLY)
 
 
 def _owners(lifter: Lifter, chosen: list[Guess]) -> np.ndarray:  # (P,) -1 = none

@@ -29,19 +29,19 @@ class Pieces:
         keys, sample = np.unique(piece * len(loose) + cell, return_inverse=True)
         self.of_node = np.full(len(room.loose), -1)  # (N,) -1 = floor or wall
         self.of_node[loose] = piece
-        self.of_sample = keys // len(loose)  # (S,) sorted
+        of_sample = keys // len(loose)  # (S,) sorted
         self.samples, self.weights = means(sample, points), np.bincount(sample, areas)
         self.areas, self.centers = np.bincount(piece, areas), means(piece, points)
         self._heights = means(piece, room.height[loose, None])[:, 0]  # above the floor
         self._level = means(piece, np.abs(room.patches.normals[loose, 2:]))[:, 0] > LEVEL
-        self._starts = np.searchsorted(self.of_sample, np.arange(len(self.areas) + 1))
+        self._starts = np.searchsorted(of_sample, np.arange(len(self.areas) + 1))
         self._tree = cKDTree(self.centers)
-        close = self.of_sample[cKDTree(self.samples).query_pairs(TOUCH, output_type="ndarray")]
+        close = of_sample[cKDTree(self.samples).query_pairs(TOUCH, output_type="ndarray")]
         meshed = self.of_node[room.patches.edges]
         pairs = np.vstack([close, meshed[(meshed >= 0).all(axis=1)]])
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         contacts = csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(self.areas),) * 2)
-        self.contacts = contacts + contacts.T  # (P, P) how closely they are joined
+        self._contacts = contacts + contacts.T  # (P, P) nonzero where they touch
 
     def around(self, center: np.ndarray, radius: float) -> np.ndarray:
         return np.array(self._tree.query_ball_point(center, radius, return_sorted=True), int)
@@ -57,7 +57,7 @@ class Pieces:
 
     def groups(self, pieces: np.ndarray) -> np.ndarray:
         """For each of these pieces, the number of the connected group that it is in among them."""
-        return connected_components(self.contacts[pieces][:, pieces], directed=False)[1]
+        return connected_components(self._contacts[pieces][:, pieces], directed=False)[1]
 
     def middle(self, pieces: np.ndarray) -> np.ndarray:  # (3,)
         return np.average(self.centers[pieces], axis=0, weights=self.areas[pieces])
@@ -66,11 +66,11 @@ class Pieces:
         points = self.points_of(pieces)
         return tightest_box(points[:: len(points) // FEW + 1])
 
-    def size_of(self, pieces: np.ndarray) -> tuple[float, float]:
-        """Metres along the longer side of their footprint, and from the floor to their top."""
+    def size_of(self, pieces: np.ndarray) -> tuple[float, float, float]:
+        """The length of their footprint, their top's height above the floor, and their width."""
         box = self.box_of(pieces)
         floor = np.mean(self.centers[pieces, 2] - self._heights[pieces])
-        return box.size[:2].max(), box.center[2] + box.size[2] / 2 - floor
+        return box.size[:2].max(), box.center[2] + box.size[2] / 2 - floor, box.size[:2].min()
 
     def top_of(self, pieces: np.ndarray) -> np.ndarray:
         """The highest large level surface among them. Perhaps nothing."""

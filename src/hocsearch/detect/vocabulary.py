@@ -9,6 +9,7 @@ from hocsearch.library.categories import canonical
 
 ANY = 0.01, 100.0
 VAGUE = 0.6  # weight of a label that suits any height, and so gains nothing by suiting this one
+ODD_WIDTH = 0.75  # the least weight for a footprint that is too wide or too narrow
 SIZE_DOUBT = 0.2  # the factor, less one, by which a size may be off for a label to lose 39 %
 
 
@@ -16,6 +17,7 @@ class Kind(NamedTuple):
     words: tuple[str, ...]  # by which the model knows it
     length: tuple[float, float] = ANY  # metres along the longer side of its footprint
     top: tuple[float, float] = ANY  # metres above the floor; ANY if it may stand on other things
+    width: tuple[float, float] = ANY  # metres along the shorter side, unless it is L-shaped
     prior: float = 1.0  # makes up for a word that the model uses too seldom or too readily
 
 
@@ -24,11 +26,11 @@ FURNITURE = {
     "armchair": Kind(("armchair",), (0.55, 1.15), (0.6, 1.25)),
     "stool": Kind(("stool", "bar stool"), (0.25, 0.6), (0.3, 0.85)),
     "ottoman": Kind(("ottoman",), (0.35, 1.1), (0.25, 0.5), prior=0.7),
-    "sofa": Kind(("sofa", "couch", "studio couch"), (1.2, 4.0), (0.6, 1.2)),
+    "sofa": Kind(("sofa", "couch", "studio couch"), (1.2, 4.0), (0.6, 1.2), (0.5, 1.2)),
     "bench": Kind(("bench",), (0.8, 3.0), (0.35, 1.0)),
     "table": Kind(("table", "coffee table", "dining table"), (0.45, 6.0), (0.3, 1.15)),
     "desk": Kind(("desk",), (0.8, 3.5), (0.65, 1.2)),
-    "bed": Kind(("bed",), (1.5, 2.6), (0.35, 2.0)),
+    "bed": Kind(("bed",), (1.5, 2.6), (0.35, 2.0), (0.9, 2.3)),
     "cabinet": Kind(("cabinet", "cabinetry", "cupboard"), (0.35, 4.5), (0.45, 2.8)),
     "file cabinet": Kind(("file cabinet",), (0.35, 1.2), (0.5, 1.6)),
     "dresser": Kind(("dresser",), (0.5, 2.0), (0.65, 1.5)),
@@ -68,12 +70,13 @@ class Vocabulary:
         self.tables = np.isin(self.labels, TABLES)
         self.level_topped = np.isin(self.labels, LEVEL_TOPPED)
         self.standing = np.array([kind.top != ANY for kind in self.kinds])  # on the floor
-        self._limits = np.array([(kind.length, kind.top) for kind in self.kinds])
+        self._limits = np.array([(kind.length, kind.top, kind.width) for kind in self.kinds])
         self._priors = np.where(self.standing, 1, VAGUE) * [kind.prior for kind in self.kinds]
 
-    def plausibility(self, length: float, top: float) -> np.ndarray:  # (L,)
+    def plausibility(self, length: float, top: float, width: float) -> np.ndarray:  # (L,)
         """How well each label suits a thing of this size: about 1 at best."""
-        size = np.maximum([length, top], ANY[0])
+        size = np.maximum([length, top, width], ANY[0])
         nearest = size.clip(self._limits[..., 0], self._limits[..., 1])
         off = np.log(size / nearest) / np.log1p(SIZE_DOUBT)
-        return self._priors * np.exp(-(off**2).sum(axis=1) / 2)
+        suits = np.exp(-(off**2) / 2)
+        return self._priors * suits[:, 0] * suits[:, 1] * np.maximum(suits[:, 2], ODD_WIDTH)
