@@ -23,6 +23,7 @@ class Pinhole(NamedTuple):
     height: float = 0
 
 
+View = tuple[np.ndarray, Pinhole]  # a (4, 4) pose and its camera
 NO_CAMERA = Pinhole(np.nan, np.nan, np.nan, np.nan)
 
 

@@ -1,17 +1,20 @@
 """One file a frame for depth and for pose: ScanNet's exports, 7-Scenes and the plain folder."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
+from hocsearch.errors import InputError
 from hocsearch.scan.capture import Capture, in_order
 from hocsearch.scan.images import confidence_file, depth_file, photo_file
 from hocsearch.scan.limits import reading
 from hocsearch.scan.recording import (
+    NO_CAMERA,
     NO_POSE,
     Pinhole,
     Recording,
     Shot,
+    View,
     numbers_in,
     pinhole,
     read_text,
@@ -57,25 +60,26 @@ def read_camera(path: Path) -> Pinhole:
         return Pinhole(*numbers.tolist()) if len(numbers) in (4, 6) else pinhole(numbers)
 
 
-def _shots(capture: Capture, camera: Pinhole) -> list[Shot]:
+def numbered_shots(capture: Capture, read_view: Callable[[Path], View]) -> list[Shot]:
+    """A frame whose file of the role `poses` is missing or damaged has no pose."""
     depths, poses, photos, confidences = map(
         capture.numbered, ("depth", "poses", "photos", "confidence")
     )
-    return [
-        Shot(
+    shots = []
+    for name in sorted(depths.keys() | poses.keys(), key=in_order):
+        view = NO_POSE, NO_CAMERA
+        with suppress(InputError), reading(name, "a pose"):
+            view = read_view(poses[name])
+        shot = Shot(
             name,
-            _read_pose(poses.get(name)),
-            camera,
+            *view,
             depth_file(depths.get(name)),
             photo_file(photos.get(name)),
             confidence_file(confidences.get(name)),
         )
-        for name in sorted(depths.keys() | poses.keys(), key=in_order)
-    ]
+        shots.append(shot)
+    return shots
 
 
-def _read_pose(path: Path | None) -> np.ndarray:  # (4, 4)
-    try:
-        return rigid(numbers_in(read_text(path))) if path else NO_POSE
-    except ValueError:
-        return NO_POSE
+def _shots(capture: Capture, camera: Pinhole) -> list[Shot]:
+    return numbered_shots(capture, lambda path: (rigid(numbers_in(read_text(path))), camera))

@@ -23,7 +23,7 @@ def read_record3d(capture: Capture) -> Recording:
         size = float(metadata["w"]), float(metadata["h"])
         table = np.array(metadata["poses"], float).reshape(-1, 7)  # qx, qy, qz, qw, x, y, z
         cameras = [
-            Pinhole(*map(float, row), *size)
+            Pinhole._make([*map(float, row), *size])
             for row in metadata.get("perFrameIntrinsicCoeffs") or []
         ]
         if len(cameras) != len(table):

@@ -3,18 +3,23 @@
 import re
 from pathlib import Path
 
-import numpy as np
-
 from hocsearch.files import read_json
 from hocsearch.scan.capture import Capture
 from hocsearch.scan.captures.depth_bin import depth_stream
 from hocsearch.scan.captures.tables import as_table, read_rows
 from hocsearch.scan.images import depth_file, photo_file
 from hocsearch.scan.limits import reading
-from hocsearch.scan.recording import Pinhole, Recording, Shot, pinhole, quaternion_poses, rigid
+from hocsearch.scan.recording import (
+    Pinhole,
+    Recording,
+    Shot,
+    View,
+    pinhole,
+    quaternion_poses,
+    rigid,
+)
 from hocsearch.scan.video import Video
 
-Views = dict[int, tuple[np.ndarray, Pinhole]]  # each frame's pose and camera
 ONE_FOCAL = ("SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL")  # COLMAP's models
 
 
@@ -42,14 +47,14 @@ def _number(name: str) -> int:
     return int(re.findall(r"\d+", name)[-1])
 
 
-def _aligned(path: Path) -> Views:
+def _aligned(path: Path) -> dict[int, View]:
     return {
         _number(name): (rigid(record["aligned_pose"]), pinhole(record["intrinsic"]))
         for name, record in read_json(path).items()
     }
 
 
-def _colmap(path: Path) -> Views:
+def _colmap(path: Path) -> dict[int, View]:
     cameras = {}
     with reading(listed := path.with_name("cameras.txt"), "COLMAP's cameras"):
         for number, model, width, height, *rest in read_rows(listed):
