@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.scan.types import Scan
 from hocsearch.softgroup.architecture import Architecture
 
 POINTS_PER_M2 = 2500  # on coarse faces; about what ScanNet's meshes have
+LARGEST_AREA = 10_000  # square metres
+FARTHEST_CELL = 1 << 19  # Strays kilometres away are lumped together, so that keys fit 64 bits.
 ROWS, COLUMNS = np.triu_indices(3)
 LEVEL = 0.9  # squared vertical part of the normal, above which a surface is level
 BELOW_FLOOR = 0.05  # share of the level surface that may be reflections, or steps down
@@ -48,6 +51,11 @@ def resample(scan: Scan, architecture: Architecture) -> tuple[Cloud, np.ndarray]
     mesh = Mesh((scan.mesh.vertices - origin).astype(np.float32), scan.mesh.faces)
     vectors = area_vectors(mesh)
     areas = np.linalg.norm(vectors, axis=1)
+    if (area := areas.sum(dtype=float)) > LARGEST_AREA:
+        raise InputError(
+            f"{scan.name} has {area:,.0f} square metres of surface, and SoftGroup takes up to "
+            f"{LARGEST_AREA:,}. Crop it to the rooms, and remove any backdrop."
+        )
     shares = np.where(areas > architecture.coarse_face, areas, 0) * POINTS_PER_M2
     counts = np.diff(shares.cumsum(dtype=float).astype(int), prepend=0)
     face = np.repeat(np.arange(len(areas)), counts)
@@ -56,7 +64,7 @@ def resample(scan: Scan, architecture: Architecture) -> tuple[Cloud, np.ndarray]
     if architecture.colored:
         points = np.vstack([mesh.vertices, points])
 
-    cells = np.floor(points / architecture.spacing).astype(np.int64)
+    cells = np.floor(points / architecture.spacing).clip(-FARTHEST_CELL, FARTHEST_CELL).astype(int)
     cells -= cells.min(axis=0, initial=0)
     keys = np.ravel_multi_index(tuple(cells.T), cells.max(axis=0, initial=0) + 1)
     _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)

@@ -34,6 +34,8 @@ def segment(scan: Scan, checkpoint: Path | None, device: str, threads: int) -> D
 def segmentation(scan: Scan, checkpoint: Path | None, device: str, threads: int) -> Segmentation:
     network = load_network(checkpoint or SHIPPED).to(torch_device(device))
     source = f"SoftGroup ({checkpoint.name if checkpoint else 'the small shipped model'})"
+    if network.architecture.colored and scan.colors is None:
+        source += ", which expects colour but was given grey"
     cloud, vertices = resample(scan, network.architecture)
     with torch_threads(threads):
         candidates, proposals = predict(network, cloud)
