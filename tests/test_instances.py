@@ -142,3 +142,9 @@ def test_duplicates_become_runner_up_labels():
     found = [(each.labels, each.vertices[0], len(each.vertices)) for each in distinct(ranked).found]
     assert found == [(["chair", "sofa"], 0, 100), (["table"], 100, 100)]
     assert distinct(detections()).found == []
+
+
+def test_a_chair_inside_a_tables_mask_stays_but_a_part_of_the_table_does_not():
+    ranked = detections(("table", 0, 1000, 0.9), ("table", 0, 100, 0.8), ("chair", 900, 1000, 0.5))
+    found = [(each.labels, len(each.vertices)) for each in distinct(ranked).found]
+    assert found == [(["table"], 900), (["chair"], 100)]
