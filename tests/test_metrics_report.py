@@ -178,3 +178,25 @@ def test_real_poses_with_other_model_ids_score_nothing_officially(real):
         }
         objects.append(predict(truth, model=min(pool - used)))
     assert aligned(score(real, objects))[1:] == [7, 0, 0]
+
+
+def test_a_scan_in_centimetres_is_scored_in_metres(room):
+    library, truths = room
+    to_file = affine(np.eye(3) * 100)
+    truth = truths[1]
+    in_file = replace(
+        truth,
+        scan_from_model=to_file @ truth.scan_from_model,
+        box=truth.box.from_matrix(to_file @ truth.box.matrix),
+    )
+    result = SceneAlignments("s", [predict(in_file, affine(np.eye(3), [0.05, 0, 0]))], unit=0.01)
+    places = {"library": library, "annotated_models": library, "library_up": "auto"}
+    limits = harness.settings().metrics.model_dump()
+    report = evaluate({"s": result}, {"s": [in_file]}, own_pool=False, **places, **limits)
+    assert report["objects"][0]["partner"]["translation"] == pytest.approx(0.05)
+
+
+def test_a_z_up_obj_that_stands_upright_is_not_taken_for_y_up(tmp_path):
+    trimesh.creation.box([0.4, 0.5, 0.9]).export(tmp_path / "chair.obj")
+    found = Alignment("0", "chair", "ok", model="chair.obj", scan_from_model=np.eye(4).tolist())
+    assert Placed(found, tmp_path, "auto").box.size == pytest.approx([0.4, 0.5, 0.9])

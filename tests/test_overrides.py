@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from hocsearch.alignments import Alignment
 from hocsearch.errors import InputError
@@ -10,6 +11,8 @@ from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import affine, upright_from, yaw_rotation
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.scan.types import Scan
+from hocsearch.scene.decisions import squared_up
+from hocsearch.scene.evidence import Placement
 from hocsearch.scene.overrides import place_of, read_decisions
 
 SCAN = Scan("room", None, None, None, {}, np.eye(4))
@@ -44,7 +47,7 @@ def entry(where, model, scan=SCAN):
 @pytest.mark.parametrize("seed", range(20))
 def test_entries_follow_renumbered_and_reshaped_objects_and_never_a_neighbour(tmp_path, seed):
     rng = np.random.default_rng(seed)
-    file_from_scan = affine(np.linalg.qr(rng.normal(size=(3, 3)))[0] * 100, rng.normal(size=3))
+    file_from_scan = affine(Rotation.random(rng=rng).as_matrix() * 100)
     scan = replace(SCAN, file_from_scan=file_from_scan)
     boxes = [*CHAIRS, TABLE, SCREEN]
     *found, missing = rng.permutation(len(boxes))
@@ -87,11 +90,18 @@ def test_a_box_is_written_as_in_an_objects_file(tmp_path):
     assert decide(tmp_path, [typed], [*CHAIRS, TABLE], y_up) == ({"3": (None, None)}, [])
 
 
-def test_a_matrix_typed_with_two_decimals_is_squared_up(tmp_path):
+def test_a_model_that_is_stored_turned_may_be_stretched_along_its_own_axes(tmp_path):
+    sheared = affine(np.diag([0.7, 1.3, 1.0]) @ yaw_rotation(0.6), [1, 2, 3]).tolist()
+    typed = HERE | {"model": "a.obj", "scan_from_model": sheared}
+    assert decide(tmp_path, [typed], CHAIRS)[0]["0"].scan_from_model == sheared
+
+
+def test_a_pose_typed_with_two_decimals_is_squared_up_and_a_sheared_one_refused():
     exact = affine(yaw_rotation(0.6) * [0.7, 1.3, 1.0], [1, 2, 3])
-    typed = HERE | {"model": "a.obj", "scan_from_model": exact.round(2).tolist()}
-    matrix = np.array(decide(tmp_path, [typed], CHAIRS)[0]["0"].scan_from_model)
-    assert np.allclose(matrix, exact, atol=0.006) and abs(matrix[:, 0] @ matrix[:, 1]) < 1e-12
+    pose = squared_up(Placement(0, exact.round(2)), "7").pose
+    assert np.allclose(pose, exact, atol=0.006) and abs(pose[:, 0] @ pose[:, 1]) < 1e-12
+    with pytest.raises(InputError, match="object 7 shears"):
+        squared_up(Placement(0, exact @ affine(yaw_rotation(0.6))), "7")
 
 
 def test_a_scene_without_objects_leaves_a_note(tmp_path):
@@ -110,7 +120,6 @@ def test_a_scene_without_objects_leaves_a_note(tmp_path):
         ({"model": "a.obj", "scan_from_model": POSE, "reject": True}, {}, "give either"),
         ({"model": "a.obj", "scan_from_model": np.transpose(POSE).tolist()}, {}, "row by row"),
         ({"model": "a.obj", "scan_from_model": np.diag([-1, 1, 1, 1]).tolist()}, {}, "mirrors"),
-        ({"model": "a.obj", "scan_from_model": [[1, -2, 0, 0], *POSE[1:]]}, {}, "shears"),
         ({"reject": True, "size": [1, 0, 1]}, {}, "size"),
         ({"reject": True, "center": [float("nan"), 0, 0]}, {}, "finite"),
     ],

@@ -48,6 +48,8 @@ class SceneAlignments:
     notes: list[str] = field(default_factory=list)
     device: str = "cpu"
     source: str = "labels"  # where the objects came from
+    unit: float = 1.0  # metres in one unit of the scan's file
+    up: list[float] | None = None  # unit vector in that file's frame
 
     def write(self, path: Path) -> None:
         write_json(path, {"format": FORMAT, **asdict(self)})

@@ -2,13 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from hocsearch.alignments import SceneAlignments
+import numpy as np
+
+from hocsearch.alignments import Alignment, SceneAlignments
+from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.transforms import affine
 from hocsearch.library.source import exists
-from hocsearch.metrics.placed import Placed
+from hocsearch.metrics.placed import Z_UP, Placed
 from hocsearch.metrics.pose import PoseErrors
 from hocsearch.metrics.scene import Row, Scorer
 from hocsearch.metrics.shape import Chamfer
@@ -55,9 +60,11 @@ def evaluate(
     without_model: Counter[str | None] = Counter()
     placed_count = 0
     for scene in scored:
-        objects = found[scene].objects if scene in found else []
-        placed = [Placed(item, library, library_up) for item in objects if item.status == "ok"]
-        rows += scorer.rows(scene, placed, annotations[scene])
+        result = found.get(scene, SceneAlignments(scene, []))
+        objects, truths = _in_metres(result, annotations[scene])
+        up = result.up or Z_UP
+        placed = [Placed(item, library, library_up, up) for item in objects if item.status == "ok"]
+        rows += scorer.rows(scene, placed, truths)
         placed_count += len(placed)
         without_model.update(item.category for item in objects if item.status != "ok")
     labels = sum((Counter(result.unmatched_labels) for result in found.values()), Counter[str]())
@@ -77,6 +84,25 @@ def evaluate(
         "unmatched_labels": dict(sorted(labels.items())),
         "objects": rows,
     }
+
+
+def _in_metres(
+    result: SceneAlignments, truths: list[Annotation]
+) -> tuple[list[Alignment], list[Annotation]]:
+    scale = affine(np.eye(3) * result.unit)
+    return [
+        replace(
+            item, scan_from_model=item.scan_from_model and (scale @ item.scan_from_model).tolist()
+        )
+        for item in result.objects
+    ], [
+        replace(
+            truth,
+            scan_from_model=scale @ truth.scan_from_model,
+            box=Box.from_matrix(scale @ truth.box.matrix),
+        )
+        for truth in truths
+    ]
 
 
 def _mean(values: Iterable[float]) -> float | None:

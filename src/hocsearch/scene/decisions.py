@@ -14,7 +14,7 @@ from hocsearch.search.refine import Refiner
 
 PROBES = [0.04, 0.03, 0.02, 0.01]  # of the box's size, in each step of the polish
 MOST_TURN = np.radians(20)  # from the user's heading
-SKEW = 1e-3  # by which a pose's axes may miss right angles
+SKEW = 0.03  # largest cosine between two axes of a matrix, which may be typed with two decimals
 
 
 def category_holding(library: Library, model: str, id: str) -> str:
@@ -27,14 +27,18 @@ def category_holding(library: Library, model: str, id: str) -> str:
     return pool.categories[pool.names.index(model)]
 
 
-def check_pose(placed: Placement, id: str) -> None:
+def squared_up(placed: Placement, id: str) -> Placement:
+    """Right angles are those of the model's own axes, which need not be its file's."""
     with np.errstate(all="ignore"):
-        axes = Box.from_matrix(placed.pose).rotation
+        box = Box.from_matrix(placed.pose)
+    axes = box.rotation
     if not (np.abs(axes.T @ axes - np.eye(3)).max() < SKEW and np.linalg.det(axes) > 0):
         raise InputError(
             f"The override for object {id} shears, flattens or mirrors its model. "
             "Give a scan_from_model that only scales it along its own axes, turns and moves it."
         )
+    left, _, right = np.linalg.svd(axes)
+    return placed._replace(pose=Box(box.center, left @ right, box.size).matrix)
 
 
 def refine_locally(evidence: Evidence, placed: Placement) -> Matrix:

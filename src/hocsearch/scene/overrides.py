@@ -10,9 +10,11 @@ from pydantic import Field, field_validator, model_validator
 from hocsearch.errors import InputError
 from hocsearch.files import check_format, read_json
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.transforms import transform, upright_from, yaw_rotation
+from hocsearch.geometry.transforms import transform
+from hocsearch.objects.requests import scan_box
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.scan.types import Scan
+from hocsearch.scan.upright import quarter_turn
 from hocsearch.scene.types import Decision
 from hocsearch.validation import Record, validate
 
@@ -22,8 +24,6 @@ SAME_OBJECT = 0.55  # least IoU. A box around two equal objects has just over 0.
 CLEARLY = 0.7  # A match's 1 - IoU is at most this share of any rival's, ...
 EXACT = 0.005  # ... or this small.
 PROBES = np.random.default_rng(0).uniform(-0.5, 0.5, (8192, 3))  # in the unit box
-SKEW = 0.03  # largest cosine between two axes of a matrix, which may be typed with two decimals
-ROUNDING = 1e-6  # A matrix that is more skewed than this is squared up.
 
 Length = Annotated[float, Field(gt=0)]
 Row = tuple[float, float, float, float]
@@ -47,9 +47,6 @@ class Override(Record, coerce_numbers_to_str=True, str_strip_whitespace=True):
                 raise ValueError("its last row must be 0, 0, 0, 1. Write it row by row.")
             if np.linalg.det(linear) <= 0:
                 raise ValueError("it mirrors or flattens the model. Give a rotation times scales.")
-            axes = linear / np.linalg.norm(linear, axis=0)
-            if np.abs(axes.T @ axes - np.eye(3)).max() > SKEW:
-                raise ValueError("it shears the model. Give a rotation times scales.")
         return rows
 
     @model_validator(mode="after")
@@ -64,12 +61,7 @@ class Override(Record, coerce_numbers_to_str=True, str_strip_whitespace=True):
     def decision(self) -> Decision:
         if self.model is None or self.scan_from_model is None:
             return Decision(None, None)
-        matrix = np.array(self.scan_from_model)
-        pose = Box.from_matrix(matrix)
-        left, stretch, right = np.linalg.svd(pose.rotation)
-        if np.ptp(stretch) > ROUNDING:
-            matrix = Box(pose.center, left @ right, pose.size).matrix
-        return Decision(self.model.replace("\\", "/"), matrix.tolist())
+        return Decision(self.model.replace("\\", "/"), list(map(list, self.scan_from_model)))
 
 
 class _OverridesFile(Record, coerce_numbers_to_str=True, str_strip_whitespace=True):
@@ -127,25 +119,16 @@ def match_overrides(
 
 def place_of(box: Box, scan: Scan) -> dict[str, Any]:
     """The fields by which an entry names the object in this box."""
+    quarter = quarter_turn(scan.file_from_scan[:3, 2] * scan.unit)
     return {
         "center": transform(scan.file_from_scan, box.center).round(4).tolist(),
-        "size": (_file_sizes(scan) @ box.size).round(4).tolist(),
+        "size": (np.abs(quarter).T @ box.size / scan.unit).round(4).tolist(),
         "yaw_degrees": round(float(np.degrees(box.yaw)), 2),
     }
 
 
 def _box(entry: Override, scan: Scan) -> Box:
-    return Box(
-        transform(np.linalg.inv(scan.file_from_scan), np.array(entry.center)),
-        yaw_rotation(np.radians(entry.yaw_degrees or 0.0)),
-        np.linalg.solve(_file_sizes(scan), entry.size),
-    )
-
-
-def _file_sizes(scan: Scan) -> np.ndarray:  # (3, 3)
-    """Puts a box's sizes in the file's units, the height on the axis that is most nearly up."""
-    up = scan.file_from_scan[:3, 2]
-    return np.abs(upright_from("xyz"[np.abs(up).argmax()])[:3, :3]).T * np.linalg.norm(up)
+    return scan_box(scan, entry.center, entry.size, entry.yaw_degrees)
 
 
 def _padded_iou(first: Box, second: Box) -> float:

@@ -15,7 +15,7 @@ from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.types import Scan
 from hocsearch.scene.bodies import Body
 from hocsearch.scene.confidence import DIMENSIONS, confidence, doubts, flags, mismatch
-from hocsearch.scene.decisions import category_holding, check_pose, refine_locally
+from hocsearch.scene.decisions import category_holding, refine_locally, squared_up
 from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
 from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly
 from hocsearch.scene.measures import Measures, measure
@@ -170,8 +170,7 @@ class Revision:
             unseen = [f"unobserved_{name}" for name in DIMENSIONS]
             return replace(item, status="ok", reason=None, category=category, flags=unseen)
         evidence = Evidence(self.context, self._targets[item.id], category)
-        given = evidence.placement(decision.model, decision.scan_from_model)
-        check_pose(given, item.id)
+        given = squared_up(evidence.placement(decision.model, decision.scan_from_model), item.id)
         refined = given._replace(pose=np.array(remembered(refine_locally, evidence, given)))
         self.entries[item.id] = Entry(item, Body(evidence, refined))
         return item

@@ -53,6 +53,8 @@ class SceneSearch:
             scene.unmatched_labels,
             scene.notes + [GONE.format(len(gone), ", ".join(gone[:5]))] * bool(gone),
             library.device.name,
+            unit=self.scan.unit,
+            up=(self.scan.file_from_scan[:3, 2] * self.scan.unit + 0).tolist(),
         )
         return alignments, {item.id: spent for item, spent, _ in results if item.status == "ok"}
 
