@@ -79,7 +79,7 @@ def dining(dice: Dice) -> Arrangement:
             spot = p.turned([np.array([x, y, 0])], side * np.pi / 2)[0][:2]
             if dice.chance(taken) and np.linalg.norm(spots - spot, axis=1).min() > 0.95 * seat[0]:
                 swing = dice.rng.normal(0, 0.1 if under > 0.1 else 0.5)
-                things.append(put(chair, *spot, yaw=side * np.pi / 2 + swing))
+                things.append(put(chair, spot[0], spot[1], yaw=side * np.pi / 2 + swing))
                 spots.append(spot)
     return things
 

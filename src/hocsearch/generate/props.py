@@ -55,9 +55,9 @@ def baggage(dice: Dice) -> Design:
         return CLUTTER, tangle(dice, dice(0.4, 1.1), dice(0.5, 1.5))
     parts = lump(dice, dice(0.25, 0.8), dice(0.15, 0.5), height := dice(0.08, 0.55))
     if kind == 3:
-        parts += p.moved(
-            lump(dice, *dice.rng.uniform(0.2, 0.5, 3)), *dice.rng.normal(0, 0.08, 2), height
-        )
+        upper = lump(dice, *dice.rng.uniform(0.2, 0.5, 3))
+        x, y = dice.rng.normal(0, 0.08, 2)
+        parts += p.moved(upper, x, y, height)
     return CLUTTER, parts
 
 
@@ -75,11 +75,11 @@ def toilet(dice: Dice) -> Design:
 
 
 def bathtub(dice: Dice) -> Design:
-    size, height = np.array([dice(1.4, 1.8), dice(0.68, 0.85)]), dice(0.36, 0.58)
-    (shell,) = p.stack(p.outline(*size, dice(0.05, 0.25)), (1, 0), (1, height))
-    (basin,) = p.stack(
-        p.outline(*size - dice(0.12, 0.22), dice(0.3, 0.6)), (1, height), (0.8, 0.08)
-    )
+    length, width, height = dice(1.4, 1.8), dice(0.68, 0.85), dice(0.36, 0.58)
+    (shell,) = p.stack(p.outline(length, width, dice(0.05, 0.25)), (1, 0), (1, height))
+    rims = dice(0.12, 0.22)
+    mouth = p.outline(length - rims, width - rims, dice(0.3, 0.6))
+    (basin,) = p.stack(mouth, (1, height), (0.8, 0.08))
     return "bathtub", [np.concatenate([shell, basin])]
 
 

@@ -75,7 +75,8 @@ def average_precision(records: Iterable[Record]) -> dict[str, Any]:
     The means are None if no class has any.
     """
     instances: Counter[str] = Counter()
-    hits, false = defaultdict(list), defaultdict(list)
+    hits: dict[tuple[str, int], list[float]] = defaultdict(list)
+    false: dict[tuple[str, int], list[float]] = defaultdict(list)
     for record in records:
         for name, entry in record.items():
             instances[name] += entry["instances"]

@@ -34,7 +34,7 @@ def point_losses(network: SoftGroup, batch: list[Example]) -> dict[str, Tensor]:
     truth = tensor(classes, dtype=torch.long)
     return {
         "semantic": F.cross_entropy(outputs.classes, truth, ignore_index=IGNORED),
-        "offset": errors @ tensor(instance > 0) / np.count_nonzero(instance),
+        "offset": errors @ tensor(instance > 0) / int(np.count_nonzero(instance)),
     }
 
 
