@@ -32,6 +32,10 @@ detect: # for scans without labels
   checkpoint: null # of SoftGroup, the authors' or one from `softgroup_training`; null is the small shipped one
   model: google/owlvit-base-patch32 # of the detector `images`: a name on Hugging Face, or a folder
   verify: true # fit a model to each detection first, to drop, merge, rename, split and trim them
+  silhouettes: # the objective's, cut from the photos instead of rendered from the scan; any scan
+    enabled: false
+    model: facebook/sam2.1-hiera-tiny
+    views: 6 # per object
 
 objects:
   mapping: null # a YAML file of `label: [category, ...]` that adds to the shipped mapping

@@ -46,10 +46,17 @@ class ScanSettings(Record):
     voxel: Literal["auto"] | Annotated[float, Field(ge=0.004, le=0.2)]
 
 
+class SilhouetteSettings(Record):
+    enabled: bool
+    model: str
+    views: Annotated[int, Field(ge=1, le=200)]
+
+
 class DetectSettings(Record):
     checkpoint: UserPath | None
     model: str
     verify: bool
+    silhouettes: SilhouetteSettings
 
 
 class ObjectSettings(Record):

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from hocsearch.detect.clusters import _height_above_floor
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.objects.patches import Patches, cut_into_patches
-from hocsearch.objects.surface import Surface
+from hocsearch.objects.surface import FLOOR_AREA, LEVEL, Surface
 from hocsearch.scan.types import Scan
 
 DETAIL = 0.015  # metres; vertices within one such cell become one node
 PLAIN = 2  # deviation, of 255, below which the colours are only an exporter's default
+UNEVEN = 0.2  # metres above the lowest level patch within which another is floor too
+FLOOR_PROBES, FLOOR_NEIGHBOURS = 5000, 5  # points that stand for the floor, and for it at one place
 ABOVE_FLOOR = 0.04  # metres, from which a node is not the floor's
 SHEER = 0.2  # mean |z| of an upright patch's unit normals, at the most
 PANEL = 0.1  # square metres from which an upright patch may be part of a wall
@@ -65,6 +66,23 @@ def prepare_room(scan: Scan) -> Room:
     return Room(
         node, Mesh(patches.points, patches.node[mesh.faces]), colors, patches, height, loose
     )
+
+
+def _height_above_floor(patches: Patches) -> np.ndarray:  # (N,) metres
+    patch = np.unique(patches.patch, return_inverse=True)[1]
+    z, tilt = patches.points[:, 2], np.abs(patches.normals[:, 2])
+    area = np.bincount(patch, patches.areas)[patch]
+    middle, flatness = (
+        np.bincount(patch, patches.areas * values)[patch] / (area + 1e-12) for values in (z, tilt)
+    )
+    level = (flatness > LEVEL) & (area > FLOOR_AREA)
+    if not level.any():
+        return z - z.min()
+    floor = patches.points[level & (middle < middle[level].min() + UNEVEN) & (tilt > LEVEL)]
+    floor = floor[:: 1 + len(floor) // FLOOR_PROBES]
+    count = min(FLOOR_NEIGHBOURS, len(floor))
+    nearest = cKDTree(floor[:, :2]).query(patches.points[:, :2], count)[1]
+    return z - np.median(floor[nearest.reshape(len(z), -1), 2], axis=1)
 
 
 def _walls(patches: Patches, height: np.ndarray) -> np.ndarray:  # (N,) bool

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from hocsearch.detect.types import Detection, Detections
-from hocsearch.verify.hypotheses import merged, renamed, split
+from hocsearch.verify.hypotheses import best_reading, merged
 from hocsearch.verify.masks import redrawn
 from hocsearch.verify.trials import Bench, Trial
 
@@ -19,11 +19,11 @@ def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
 
     def readings(detection: Detection) -> list[Trial]:
         trial = bench.attempt(detection)
-        return split(bench, renamed(bench, trial)) if trial else []
+        return best_reading(bench, trial) if trial else []
 
-    sought = [not item.labels or bench.category(item.labels[0]) for item in detections.found]
-    wanted = [item for item, flag in zip(detections.found, sought, strict=True) if flag]
-    others = [item for item, flag in zip(detections.found, sought, strict=True) if not flag]
+    wanted, others = list[Detection](), list[Detection]()
+    for item in detections.found:
+        (others if item.labels and not bench.category(item.labels[0]) else wanted).append(item)
     with ThreadPoolExecutor(threads) as workers:
         parts = [trial for trials in workers.map(readings, wanted) for trial in trials]
         whole = sorted(merged(bench, parts), key=lambda trial: -trial.detection.confidence)

@@ -1,6 +1,8 @@
 """Other readings of a detection: another category, several objects, or a part of one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
@@ -10,8 +12,8 @@ from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.verify.trials import Bench, Trial
 
-GOOD = 0.2  # misfit below which nothing else is tried
-RENAME_GAIN, SPLIT_GAIN, MERGE_LOSS = 0.12, 0.12, 0.05  # in misfit
+GOOD = 0.25  # misfit below which nothing else is tried
+GAIN, MERGE_LOSS = 0.12, 0.05  # in misfit
 TOO_LONG = 1.5  # times its category's usual length for its height, from which it may be a row
 MOST_PARTS = 12
 LEAST_PART = 0.3  # of the parts' mean area
@@ -20,30 +22,40 @@ OVERLAID = 0.75  # and from which two models of one category cannot both be ther
 GRID = np.indices((8, 8, 8)).reshape(3, -1).T / 8 - 7 / 16  # points that fill the unit box
 
 
-def renamed(bench: Bench, trial: Trial) -> Trial:
-    """The runner-up category takes its place if a model of that fits clearly better."""
-    first, *rest = trial.detection.labels or [""]
-    others = [name for name in rest if bench.category(name) not in (None, trial.evidence.category)]
-    if trial.misfit < GOOD or not others:
-        return trial
-    rival = bench.attempt(replace(trial.detection, labels=[others[0], first]))
-    return rival if rival and rival.misfit < trial.misfit - RENAME_GAIN else trial
-
-
-def split(bench: Bench, trial: Trial) -> list[Trial]:
-    """A row that was found as one, if a model on each part fits clearly better."""
-    target, own = trial.evidence.target, trial.evidence.pool.proportions
-    usual = np.median(own[:, :2].max(axis=1) / own[:, 2]) * trial.box.size[2]
-    count = target.box.size[:2].max() / usual
-    if trial.misfit < GOOD or not TOO_LONG < count < MOST_PARTS or not trial.detection.labels:
-        return [trial]
-    best, to_beat = [trial], trial.misfit - SPLIT_GAIN
-    for parts in sorted({max(int(count), 2), int(count) + 1}):
-        tried = [bench.attempt_on(trial, part) for part in _cut(bench, trial, target.box, parts)]
-        fitted = [part for part in tried if part and part.area > LEAST_PART * trial.area / parts]
-        if len(fitted) == parts and (misfit := _mean_misfit(fitted)) < to_beat:
-            best, to_beat = fitted, misfit
+def best_reading(bench: Bench, trial: Trial) -> list[Trial]:
+    """The detection itself, unless its runner-up category or its parts fit clearly better."""
+    best, to_beat = [trial], trial.misfit - GAIN
+    if trial.misfit > GOOD and trial.detection.labels:
+        for reading in chain(_renamed(bench, trial), _split(bench, trial)):
+            if (misfit := _mean_misfit(reading)) < to_beat:
+                best, to_beat = reading, misfit
     return best
+
+
+def _renamed(bench: Bench, trial: Trial) -> Iterator[list[Trial]]:
+    first, *rest = trial.detection.labels
+    others = [name for name in rest if bench.category(name) not in (None, trial.evidence.category)]
+    if others and (rival := bench.attempt(replace(trial.detection, labels=[others[0], first]))):
+        yield [rival]
+
+
+def _split(bench: Bench, trial: Trial) -> Iterator[list[Trial]]:
+    """A row of chairs, or cabinets that go round a corner."""
+    box, own = trial.evidence.target.box, trial.evidence.pool.proportions
+    usual = np.median(own[:, :2].max(axis=1) / own[:, 2]) * trial.box.size[2]
+    count = box.size[:2].max() / usual
+    if TOO_LONG < count < MOST_PARTS:
+        for parts in sorted({2, max(int(count), 2), int(count) + 1}):
+            fitted = []
+            for vertices in _cut(bench, trial, box, parts):
+                part = bench.attempt_on(trial, vertices)
+                if not part or part.area < LEAST_PART * trial.area / parts:
+                    break
+                if part.misfit > trial.misfit:  # The rest could hardly make up for it.
+                    break
+                fitted.append(part)
+            else:
+                yield fitted
 
 
 def _cut(bench: Bench, trial: Trial, box: Box, count: int) -> list[np.ndarray]:

@@ -19,6 +19,7 @@ from hocsearch.search.refine import Refiner
 from hocsearch.settings import ObjectSettings
 
 GLANCE = ObjectSettings(mapping=None, boxes="oriented", cameras="auto", views=6, pixels=320)
+PER_MEASURED = 4.0  # Virtual cameras also see through what was not scanned; a sensor does not.
 PER_STRETCH, PER_ODDNESS = 0.15, 1.0  # what they count for in the misfit
 
 
@@ -38,7 +39,8 @@ class Trial:
     def misfit(self) -> float:
         """About 0.1 for a whole object and a model of its kind."""
         found = self.measures
-        shape = found.unexplained + found.intruding_far
+        measured = self.evidence.target.cameras.sensor is not None
+        shape = found.unexplained + found.intruding_far * (PER_MEASURED if measured else 1)
         return shape + PER_STRETCH * found.stretch + PER_ODDNESS * found.oddness
 
 
