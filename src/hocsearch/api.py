@@ -152,6 +152,11 @@ def fit_scan(
     mapping = read_mapping(chosen.objects.mapping)
     targets = select_targets(room, frames, asked, models.categories, mapping, chosen.objects)
     targets = replace(targets, notes=targets.notes + notes)
+    if (cut := chosen.detect.silhouettes).enabled:
+        from hocsearch.detect.masks import with_silhouettes  # loads torch
+
+        options = cut.views, cut.model, chosen.device, workers
+        targets = with_silhouettes(room, frames, targets, *options)
     embeddings = {}
     if chosen.search.embeds_objects:
         embeddings = embed_targets(room.mesh, targets, library._checkpoint)

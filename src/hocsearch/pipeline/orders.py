@@ -85,6 +85,9 @@ def _of_scene(plan: Plan, stage: str, scene: str) -> Terms:
             return scan | method | seeing, plan.stats([mapping])
         case "objects":
             truth = plan.annotations if source == "annotations" else None
+            if plan.settings.detect.silhouettes.enabled:
+                scan |= {"silhouettes": settings["detect"]["silhouettes"]}
+                scan |= {"device": settings["device"]}
             return scan | {
                 "source": source,
                 "annotations": truth,

@@ -13,7 +13,7 @@ from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.verify.trials import Bench, Trial
 
 GOOD = 0.25  # misfit below which nothing else is tried
-GAIN, MERGE_LOSS = 0.12, 0.05  # in misfit
+GAIN, PER_PART, MERGE_LOSS = 0.12, 0.02, 0.05  # in misfit
 TOO_LONG = 1.5  # times its category's usual length for its height, from which it may be a row
 MOST_PARTS = 12
 LEAST_PART = 0.3  # of the parts' mean area
@@ -27,7 +27,7 @@ def best_reading(bench: Bench, trial: Trial) -> list[Trial]:
     best, to_beat = [trial], trial.misfit - GAIN
     if trial.misfit > GOOD and trial.detection.labels:
         for reading in chain(_renamed(bench, trial), _split(bench, trial)):
-            if (misfit := _mean_misfit(reading)) < to_beat:
+            if (misfit := _mean_misfit(reading) + PER_PART * (len(reading) - 1)) < to_beat:
                 best, to_beat = reading, misfit
     return best
 

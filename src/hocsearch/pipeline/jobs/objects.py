@@ -13,7 +13,7 @@ from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.labels import read_mapping
 from hocsearch.scan.storage import load_scan
-from hocsearch.settings import ObjectSettings
+from hocsearch.settings import ObjectSettings, SilhouetteSettings
 
 
 def run(
@@ -23,6 +23,8 @@ def run(
     annotations: Path | None,
     categories: list[str],
     settings: ObjectSettings,
+    silhouettes: SilhouetteSettings | None = None,
+    device: str = "cpu",
 ) -> None:
     scan = load_scan(job.inputs[0])
     if job.inputs[1:]:
@@ -37,6 +39,10 @@ def run(
         asked = requests.from_file(scan, Path(source))
     frames = None if settings.cameras == "virtual" else open_frames(path, scan)
     mapping = read_mapping(settings.mapping)
-    write_targets(
-        job.outputs[0], select_targets(scan, frames, asked, categories, mapping, settings)
-    )
+    targets = select_targets(scan, frames, asked, categories, mapping, settings)
+    if silhouettes:
+        from hocsearch.detect.masks import with_silhouettes  # loads torch
+
+        views, model = silhouettes.views, silhouettes.model
+        targets = with_silhouettes(scan, frames, targets, views, model, device, job.threads)
+    write_targets(job.outputs[0], targets)
