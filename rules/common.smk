@@ -1,23 +1,22 @@
-import sys
-
 from hocsearch.pipeline.gpu import GpuShares
+from hocsearch.pipeline.headline import headline
 from hocsearch.pipeline.rules import Runs, scene_files
+from hocsearch.pipeline.workers import download_for_workers, shell_prefix
 
 RUNS = Runs(config)
-LIBRARY = "results/{run}/library/"
-SCENE = "results/{run}/scenes/{scene}/"
-LOGS = "results/{run}/logs/"
+TABLES_RUN = RUNS.config.paper_tables.run
+LIBRARY = Path("results/{run}/library")
+SCENE = Path("results/{run}/scenes/{scene}")
+LOGS = Path("results/{run}/logs")
 
-# Every rule runs pipeline/jobs/RULE.py. Jobs start their own threads; BLAS gets one, which keeps
-# results the same for any number of cores.
-JOB = (
-    "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 "
-    "{sys.executable:q} -m hocsearch.pipeline.jobs {rule} {params.order:q} "
-    "--threads {threads} --log {log:q} --inputs {input:q} --outputs {output:q}"
-)
+PREFIX = shell_prefix(workflow)
+shell.prefix("{PREFIX}")  # It is a template, and a path may hold braces.
 
 generated_data = RUNS.ask(
     lambda plan: [f"results/{plan.name}/data"] if plan.run.generate else []
+)
+first_scene = RUNS.ask(
+    lambda plan: scene_files(plan, list(plan.scenes)[:1], ["scan.h5", "objects.h5"])
 )
 
 GPU = GpuShares(workflow)
@@ -26,18 +25,44 @@ cores_per_scene = RUNS.ask(
 )
 
 
+def cores_beside(wildcards):
+    """For the page and the exports, which run beside each other and the picture."""
+    return max(1, (cores_per_scene(wildcards) - 1) // 2)
+
+
 wildcard_constraints:
     run=r"(?!paper_tables\.json$)[^/]+",
     scene=r"[^/]+",
+
+
+def job(stage):
+    """The command that runs pipeline/jobs/STAGE.py. `shell_prefix` names the Python."""
+    return (
+        f'"$JOB_PYTHON" -P -m hocsearch.pipeline.jobs {stage} '
+        "{params.order:q} --threads {threads} --log {log:q} --inputs {input:q} --outputs {output:q}"
+    )
+
+
+def environment(wildcards):
+    """A run's conda environment, which only `--sdm conda` uses."""
+    cards = RUNS.ask(GPU.cards)(wildcards) if wildcards.get("run") else 0
+    return "../envs/cuda.yaml" if cards else "../envs/hocsearch.yaml"
 
 
 def detections(plan, scene):
     """What the objects come from, if a detector finds them."""
     if not plan.detects(scene):
         return []
-    return [SCENE + ("verified.h5" if plan.settings.detect.verify else "detected.h5")]
+    return [SCENE / ("verified.h5" if plan.settings.detect.verify else "detected.h5")]
 
 
 def object_embeddings(wildcards):
     needed = RUNS.ask(lambda plan: plan.settings.search.embeds_objects)(wildcards)
-    return [SCENE + "embeddings.json"] if needed else []
+    return [SCENE / "embeddings.json"] if needed else []
+
+
+def all_trials(experiments):
+    return [
+        str(TRIAL / "trials.json").format(run=TABLES_RUN, boxes=boxes, scene=scene)
+        for boxes, scene in experiments.trials()
+    ]

@@ -1,12 +1,14 @@
 rule detect:
     """Find the objects, and score that against the scan's labels if it has any."""
     input:
-        SCENE + "scan.h5",
+        SCENE / "scan.h5",
     output:
-        SCENE + "detected.h5",
-        SCENE + "instances.json",
+        SCENE / "detected.h5",
+        SCENE / "instances.json",
     log:
-        LOGS + "detect/{scene}.log",
+        LOGS / "detect/{scene}.log",
+    conda:
+        environment
     threads: cores_per_scene
     resources:
         gpu=RUNS.ask(GPU.cards),
@@ -14,19 +16,21 @@ rule detect:
     params:
         order=RUNS.order("detect"),
     shell:
-        JOB
+        job("detect")
 
 
 rule verify:
     """Fit a model to each detection, to drop, merge, rename, split and trim them."""
     input:
-        LIBRARY + "trees.json",
-        SCENE + "scan.h5",
-        SCENE + "detected.h5",
+        LIBRARY / "trees.json",
+        SCENE / "scan.h5",
+        SCENE / "detected.h5",
     output:
-        SCENE + "verified.h5",
+        SCENE / "verified.h5",
     log:
-        LOGS + "verify/{scene}.log",
+        LOGS / "verify/{scene}.log",
+    conda:
+        environment
     threads: cores_per_scene
     resources:
         gpu=RUNS.ask(GPU.cards),
@@ -34,7 +38,7 @@ rule verify:
     params:
         order=RUNS.order("verify"),
     shell:
-        JOB
+        job("verify")
 
 
 rule train_softgroup:
@@ -44,7 +48,9 @@ rule train_softgroup:
     output:
         "results/{run}/softgroup.pt",
     log:
-        LOGS + "train_softgroup.log",
+        LOGS / "train_softgroup.log",
+    conda:
+        environment
     threads: workflow.cores
     resources:
         gpu=RUNS.ask(GPU.cards),
@@ -52,4 +58,8 @@ rule train_softgroup:
     params:
         order=RUNS.order("train_softgroup"),
     shell:
-        JOB
+        job("train_softgroup")
+
+
+onstart:
+    download_for_workers(workflow, RUNS)

@@ -3,9 +3,11 @@ rule generate:
     output:
         directory("results/{run}/data"),
     log:
-        LOGS + "generate.log",
+        LOGS / "generate.log",
+    conda:
+        environment
     threads: workflow.cores
     params:
         order=RUNS.order("generate"),
     shell:
-        JOB
+        job("generate")

@@ -6,67 +6,77 @@ rule library:
     input:
         generated_data,
     output:
-        LIBRARY + "shards.json",
+        LIBRARY / "shards.json",
     log:
-        LOGS + "library.log",
+        LOGS / "library.log",
+    conda:
+        environment
     threads: workflow.cores
     params:
         order=RUNS.order("library"),
     shell:
-        JOB
+        job("library")
 
 
 rule embed:
     """A ShapeGF embedding of each model."""
     input:
-        LIBRARY + "shards.json",
+        LIBRARY / "shards.json",
     output:
-        LIBRARY + "embeddings.json",
+        LIBRARY / "embeddings.json",
     log:
-        LOGS + "embed.log",
+        LOGS / "embed.log",
+    conda:
+        environment
     threads: workflow.cores
     params:
         order=RUNS.order("embed"),
     shell:
-        JOB
+        job("embed")
 
 
 rule trees:
     """A HOC-Tree for each category."""
     input:
-        LIBRARY + "embeddings.json",
+        LIBRARY / "embeddings.json",
     output:
-        LIBRARY + "trees.json",
+        LIBRARY / "trees.json",
     log:
-        LOGS + "trees.log",
+        LOGS / "trees.log",
+    conda:
+        environment
     params:
         order=RUNS.order("trees"),
     shell:
-        JOB
+        job("trees")
 
 
 rule sheet:
     """A picture of how the library was understood."""
     input:
-        LIBRARY + "shards.json",
+        LIBRARY / "shards.json",
     output:
-        LIBRARY + "library.png",
+        report(LIBRARY / "library.png", category="{run}", subcategory="Library"),
     log:
-        LOGS + "sheet.log",
+        LOGS / "sheet.log",
+    conda:
+        environment
     params:
         order=RUNS.order("sheet"),
     shell:
-        JOB
+        job("sheet")
 
 
 rule train:
     """Train ShapeGF on the run's library."""
     input:
-        LIBRARY + "shards.json",
+        LIBRARY / "shards.json",
     output:
         "results/{run}/encoder.pt",
     log:
-        LOGS + "train.log",
+        LOGS / "train.log",
+    conda:
+        environment
     threads: workflow.cores
     resources:
         gpu=RUNS.ask(GPU.cards),
@@ -74,4 +84,4 @@ rule train:
     params:
         order=RUNS.order("train"),
     shell:
-        JOB
+        job("train")

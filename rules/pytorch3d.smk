@@ -1,37 +1,34 @@
 # Our objective against the paper's renderer, on the first scene of a run.
-REFERENCE = "results/{run}/pytorch3d/"
-
-
-def first_scene(plan):
-    scene = SCENE.format(run=plan.name, scene=next(iter(plan.scenes)))
-    return [scene + "scan.h5", scene + "objects.h5"]
+REFERENCE = Path("results/{run}/pytorch3d")
 
 
 rule pytorch3d_cases:
     """Choose candidates, and score and time them ourselves."""
     input:
-        LIBRARY + "trees.json",
-        RUNS.ask(first_scene),
+        LIBRARY / "trees.json",
+        first_scene,
     output:
-        REFERENCE + "cases.npz",
-        REFERENCE + "ours.json",
+        REFERENCE / "cases.npz",
+        REFERENCE / "ours.json",
     log:
-        LOGS + "pytorch3d_cases.log",
+        LOGS / "pytorch3d_cases.log",
+    conda:
+        environment
     params:
         order=RUNS.experiment_order("pytorch3d_cases"),
     shell:
-        JOB
+        job("pytorch3d_cases")
 
 
 rule pytorch3d_objective:
     """Score and time them with PyTorch3D, in its own environment."""
     input:
         script=Path(workflow.basedir).parent / "scripts" / "pytorch3d_objective.py",
-        cases=REFERENCE + "cases.npz",
+        cases=REFERENCE / "cases.npz",
     output:
-        REFERENCE + "reference.json",
+        REFERENCE / "reference.json",
     log:
-        LOGS + "pytorch3d_objective.log",
+        LOGS / "pytorch3d_objective.log",
     conda:
         "../envs/pytorch3d.yaml"
     params:
@@ -43,13 +40,15 @@ rule pytorch3d_objective:
 rule pytorch3d:
     """Compare losses, rankings, gradients and times."""
     input:
-        REFERENCE + "ours.json",
-        REFERENCE + "reference.json",
+        REFERENCE / "ours.json",
+        REFERENCE / "reference.json",
     output:
         "results/{run}/pytorch3d.json",
     log:
-        LOGS + "pytorch3d.log",
+        LOGS / "pytorch3d.log",
+    conda:
+        environment
     params:
         order=RUNS.experiment_order("pytorch3d"),
     shell:
-        JOB
+        job("pytorch3d")

@@ -1,33 +1,43 @@
 rule picture:
     """The scan beside the result."""
     input:
-        SCENE + "scan.h5",
-        SCENE + "alignments.json",
+        SCENE / "scan.h5",
+        SCENE / "alignments.json",
     output:
-        SCENE + "scene.png",
+        report(
+            SCENE / "scene.png",
+            category="{run}",
+            subcategory="Scenes",
+            labels={"scene": "{scene}"},
+        ),
     log:
-        LOGS + "picture/{scene}.log",
+        LOGS / "picture/{scene}.log",
+    conda:
+        environment
     params:
         order=RUNS.order("picture"),
     shell:
-        JOB
+        job("picture")
 
 
 rule page:
     """The page on which a user checks and corrects a scene."""
     input:
-        LIBRARY + "trees.json",
-        SCENE + "scan.h5",
-        SCENE + "objects.h5",
-        SCENE + "alignments.json",
+        LIBRARY / "trees.json",
+        SCENE / "scan.h5",
+        SCENE / "objects.h5",
+        SCENE / "alignments.json",
     output:
-        SCENE + "report.html",
+        SCENE / "report.html",
     log:
-        LOGS + "page/{scene}.log",
+        LOGS / "page/{scene}.log",
+    conda:
+        environment
+    threads: cores_beside
     params:
         order=RUNS.order("page"),
     shell:
-        JOB
+        job("page")
 
 
 rule report:
@@ -35,14 +45,21 @@ rule report:
     input:
         RUNS.ask(RUNS.report_inputs),
     output:
-        "results/{run}.json",
+        report(
+            "results/{run}.json",
+            category="{run}",
+            subcategory="Figures",
+            labels=lambda w: headline(Path("results", f"{w.run}.json")),
+        ),
         "results/{run}/index.html",
     log:
-        LOGS + "report.log",
+        LOGS / "report.log",
+    conda:
+        environment
     params:
         order=RUNS.order("report"),
     shell:
-        JOB
+        job("report")
 
 
 onerror:

@@ -3,25 +3,29 @@ rule scan:
     input:
         generated_data,
     output:
-        SCENE + "scan.h5",
+        SCENE / "scan.h5",
     log:
-        LOGS + "scan/{scene}.log",
+        LOGS / "scan/{scene}.log",
+    conda:
+        environment
     params:
         order=RUNS.order("scan"),
     shell:
-        JOB
+        job("scan")
 
 
 rule objects:
     """Each object's box, points and frames."""
     input:
-        SCENE + "scan.h5",
+        SCENE / "scan.h5",
         lambda w: RUNS.ask(lambda plan: detections(plan, w.scene))(w),
     output:
-        SCENE + "objects.h5",
+        SCENE / "objects.h5",
     log:
-        LOGS + "objects/{scene}.log",
+        LOGS / "objects/{scene}.log",
+    conda:
+        environment
     params:
         order=RUNS.order("objects"),
     shell:
-        JOB
+        job("objects")

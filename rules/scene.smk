@@ -1,14 +1,16 @@
 rule scene:
     """Group, support and judge the objects, and obey the user's overrides."""
     input:
-        LIBRARY + "trees.json",
-        SCENE + "scan.h5",
-        SCENE + "objects.h5",
-        SCENE + "found.json",
+        LIBRARY / "trees.json",
+        SCENE / "scan.h5",
+        SCENE / "objects.h5",
+        SCENE / "found.json",
     output:
-        SCENE + "alignments.json",
+        SCENE / "alignments.json",
     log:
-        LOGS + "scene/{scene}.log",
+        LOGS / "scene/{scene}.log",
+    conda:
+        environment
     threads: cores_per_scene
     resources:
         gpu=RUNS.ask(GPU.cards),
@@ -16,20 +18,23 @@ rule scene:
     params:
         order=RUNS.order("scene"),
     shell:
-        JOB
+        job("scene")
 
 
 rule export:
     """The scene in each of `export.formats`."""
     input:
-        SCENE + "scan.h5",
-        SCENE + "objects.h5",
-        SCENE + "alignments.json",
+        SCENE / "scan.h5",
+        SCENE / "objects.h5",
+        SCENE / "alignments.json",
     output:
-        directory(SCENE + "export"),
+        directory(SCENE / "export"),
     log:
-        LOGS + "export/{scene}.log",
+        LOGS / "export/{scene}.log",
+    conda:
+        environment
+    threads: cores_beside
     params:
         order=RUNS.order("export"),
     shell:
-        JOB
+        job("export")

@@ -1,30 +1,34 @@
 rule embed_objects:
     """Embeddings of the scanned objects, for the strategies embedding and rerank."""
     input:
-        SCENE + "scan.h5",
-        SCENE + "objects.h5",
+        SCENE / "scan.h5",
+        SCENE / "objects.h5",
     output:
-        SCENE + "embeddings.json",
+        SCENE / "embeddings.json",
     log:
-        LOGS + "embed_objects/{scene}.log",
+        LOGS / "embed_objects/{scene}.log",
+    conda:
+        environment
     params:
         order=RUNS.order("embed_objects"),
     shell:
-        JOB
+        job("embed_objects")
 
 
 rule search:
     """Find and refine a model for each object."""
     input:
-        LIBRARY + "trees.json",
-        SCENE + "scan.h5",
-        SCENE + "objects.h5",
+        LIBRARY / "trees.json",
+        SCENE / "scan.h5",
+        SCENE / "objects.h5",
         object_embeddings,
     output:
-        SCENE + "found.json",
-        SCENE + "seconds.json",
+        SCENE / "found.json",
+        SCENE / "seconds.json",
     log:
-        LOGS + "search/{scene}.log",
+        LOGS / "search/{scene}.log",
+    conda:
+        environment
     threads: cores_per_scene
     resources:
         gpu=RUNS.ask(GPU.cards),
@@ -32,4 +36,4 @@ rule search:
     params:
         order=RUNS.order("search"),
     shell:
-        JOB
+        job("search")

@@ -58,6 +58,47 @@ def run(
 
 
 @app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder in which results/ is made.")] = Path(),
+    cores: Annotated[int | None, typer.Option(min=1, help="[default: all]")] = None,
+) -> None:
+    """Simulate two rooms, search them, and write results/demo.json and results/demo/index.html."""
+    from hocsearch.pipeline.project import start_snakemake
+
+    options = ["--cores", str(cores or "all"), "--directory", str(out.absolute())]
+    start_snakemake(["results/demo.json", *options, "--quiet"], own_config=False)
+
+
+@app.command()
+def init(
+    slurm: Annotated[
+        bool, typer.Option("--slurm", help="Write slurm/config.yaml, a cluster's profile, instead.")
+    ] = False,
+) -> None:
+    """Write a config.yaml to start from into this folder."""
+    from hocsearch.pipeline.project import write_config, write_slurm_profile
+
+    path = write_slurm_profile() if slurm else write_config()
+    where = "--profile slurm" if slurm else "--cores all"
+    print(f"Wrote {path}. Edit it, then run: hocsearch workflow results/rooms.json {where}")
+
+
+@app.command(
+    context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False},
+    no_args_is_help=True,
+)
+def workflow(
+    arguments: Annotated[
+        list[str], typer.Argument(help="Snakemake's, such as: results/NAME.json --cores 8")
+    ],
+) -> None:
+    """Run Snakemake on the runs of this folder's config.yaml, and on the shipped ones."""
+    from hocsearch.pipeline.project import start_snakemake
+
+    start_snakemake(arguments, own_config=True)
+
+
+@app.command()
 def check(scan: ScanPath, settings: Assignments = None) -> None:
     """Say how a scan is read, and whether its depth, poses, intrinsics and mesh agree."""
     from hocsearch.pipeline.config import default_config, parse_overrides

@@ -14,13 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import cuda
-from numba.cuda.core import config
+from numba.cuda.core import caching, config
 
+from hocsearch.kernel_cache import make_safe
 from hocsearch.kernels.triangles import ZERO
 from hocsearch.store import code_hash
 
 SIMULATED = bool(config.ENABLE_CUDASIM)  # Each simulated thread is a Python thread, so use few.
 WARP = 4 if SIMULATED else 32  # It shapes memory accesses; nothing relies on running in step.
+
+make_safe(caching)
 
 inlined: Callable[[Callable[..., Any]], Any] = cuda.jit(
     device=True, **({} if SIMULATED else {"forceinline": True})

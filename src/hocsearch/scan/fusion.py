@@ -92,4 +92,5 @@ def _open3d() -> ModuleType:
             "libraries (on Debian or Ubuntu: apt install libgl1 libegl1 libgomp1 libusb-1.0-0), "
             "or put a mesh into the scan's folder."
         ) from error
+    open3d.utility.set_max_threads(1)  # It would take every core, whatever OMP_NUM_THREADS says.
     return open3d

@@ -39,10 +39,11 @@ class Video:
             time = self._times[frame]
             with av.open(self._path, format=CONTAINERS[self._path.suffix]) as file:
                 stream = file.streams.video[0]
+                stream.thread_count = 1  # The caller decides how many run at once.
                 # A seek can land too late where frames are stored out of order.
                 for start in (frame, max(frame - REORDERED, 0), 0):
                     file.seek(self._times[start], stream=stream)
                     image = next(i for i in file.decode(stream) if (i.pts or 0) >= time)
                     if image.pts == time:
-                        return image.to_ndarray(format="rgb24")
+                        return image.to_ndarray(format="rgb24", threads=1)
             raise ValueError(f"frame {frame} does not decode")
