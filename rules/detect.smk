@@ -59,7 +59,3 @@ rule train_softgroup:
         order=RUNS.order("train_softgroup"),
     shell:
         job("train_softgroup")
-
-
-onstart:
-    download_for_workers(workflow, RUNS)
