@@ -34,7 +34,6 @@ def doubts(measures: Measures, target: Target, grouped: bool) -> dict[str, float
         "disagreement": 0.0 if grouped else measures.disagreement,
         "intruding": measures.intruding,
         "stretch": min(measures.stretch, MOST_STRETCH),
-        "length": measures.length**0.5,
     }
 
 

@@ -21,12 +21,12 @@ from hocsearch.search.poses import sizes
 from hocsearch.search.problem import FINE
 from hocsearch.search.refine import Refiner
 
-IDENTICAL = 0.12  # the difference below which a pair is
+IDENTICAL = 0.13  # the difference below which a pair is
 SURELY, PLAINLY = 0.07, 0.025  # and below which no other member, and no other group, is tried
 COMPARISONS = 5  # at most, for each object: this keeps the time linear
 DELEGATES = 3  # best-seen members of a group with which others are compared
 LEAST_SEEN = 0.2  # of a twin's area; a smaller scrap would fit anything
-TALLER = 1.25  # times a better-seen object's height, from which another is not its twin
+TALLER = 1.6  # times a better-seen object's height, from which another is not its twin
 POOLED = 4  # best-seen members whose scans are merged
 WHOLE = 0.75  # of the best-seen member's area, below which virtual views of another mislead
 

@@ -10,6 +10,7 @@ import numpy as np
 from hocsearch.alignments import Matrix
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
+from hocsearch.library.categories import kind_of
 from hocsearch.scene.evidence import Evidence, Placement, neighbours
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ HEADINGS = 8
 LEAN = 0.22  # of the footprint, by which starts lie to each side: a half-seen object is off centre
 # Each round: starts that are kept, points, steps, and reach as a share of the diagonal.
 ROUNDS = ((4 * HEADINGS, 40, 4, 0.08), (8, 80, 6, 0.04))  # on the scan, completed by its model
-FINALISTS, POINTS, STEPS, REACH = 4, 160, 7, 0.02  # on the scan alone
+FINALISTS, POINTS, STEPS, REACH = 4, 200, 9, 0.025  # on the scan alone
 DAMPING = 0.01
 OVERSHOOT = 1.4  # Distances to samples understate how freely a surface slides.
 SAME_MOVE = 0.25  # of the points' spread, within which two starts have come together
@@ -36,6 +37,7 @@ PART_SHARED, PART_SPAN = 0.8, 0.85  # of a part, that must lie on the first; of 
 LOPSIDED = 0.06  # of the diagonal, between the two scans' centroids
 PART_LIFT = 0.1  # metres by which a part may have to be raised or lowered
 PLAIN, SKIN = 0.7, 0.04  # A box-like object has this share within this of its box's faces.
+SEATS = "chair", "stool"  # They may be box-like, but are not made in several widths.
 
 
 class Match(NamedTuple):
@@ -54,12 +56,14 @@ def compare(
     moves = np.concatenate([affine(turns, center - turns @ own.center) for center in centers])
     moves[:, 2, 3] = _rise(first, box, second, own)
     completed = neighbours(np.vstack([first.surface(placed)[:500], first.points[:2000]]))
+    upper = second.points[np.argsort(_in_base(second, second.points, diagonal), kind="stable")]
     for kept, count, steps, reach in ROUNDS:
-        moves = _closest(completed, second.points[:count], moves[:kept], steps, reach * diagonal)
-    points = second.points[:POINTS]
+        moves = _closest(completed, upper[:count], moves[:kept], steps, reach * diagonal)
+    points = upper[:POINTS]
     starts = np.concatenate([moves[:FINALISTS], _flush(first, box, points, moves[0])])
     moves = _closest(first.cloud, points, starts, STEPS, REACH * diagonal)[:FINALISTS]
-    matches = [Match(move.tolist(), _difference(first, box, second, move, seen)) for move in moves]
+    seat = kind_of(first.pool.categories[placed.model]) in SEATS
+    matches = [Match(m.tolist(), _difference(first, box, second, m, seen, seat)) for m in moves]
     least = min(match.difference for match in matches)
     closest = next(match for match in matches if match.difference <= least + TIE)
     return closest._replace(difference=least)
@@ -91,7 +95,7 @@ def _floors_apart(first: Evidence, second: Evidence) -> float:
 
 
 def _difference(
-    first: Evidence, box: Box, second: Evidence, move: np.ndarray, seen: float
+    first: Evidence, box: Box, second: Evidence, move: np.ndarray, seen: float, seat: bool
 ) -> float:
     diagonal = float(np.linalg.norm(box.size))
     ours, theirs = first.points[:PROBES], transform(move, second.points[:PROBES])
@@ -105,7 +109,7 @@ def _difference(
         # A small cabinet is just like part of a large one, so box-like things must match whole.
         inside = (whole.size / 2 - np.abs(whole.local(ours))).min(axis=1)
         if (
-            np.mean(inside < SKIN * diagonal) > PLAIN
+            (np.mean(inside < SKIN * diagonal) > PLAIN and not seat)
             or (part.size < PART_SPAN * whole.size).all()
             or abs(move[2, 3] - _floors_apart(first, second)) > PART_LIFT
         ):
@@ -122,10 +126,13 @@ def _difference(
 def _against(one: Evidence, points: np.ndarray, diagonal: float) -> tuple[float, float]:
     """The shares of the points that lie on its scan, and where it was seen not to be."""
     gaps = one.cloud.query(points, distance_upper_bound=2 * APART * diagonal)[0] / diagonal
-    absent = (gaps > APART) & one.seen_empty(points)
-    if one.target.floor is not None:
-        absent &= points[:, 2] > one.target.floor + BASE * min(diagonal, 1)
+    absent = (gaps > APART) & one.seen_empty(points) & ~_in_base(one, points, diagonal)
     return float(np.mean(gaps < NEAR)), float(absent.mean())
+
+
+def _in_base(one: Evidence, points: np.ndarray, diagonal: float) -> np.ndarray:  # (N,) bool
+    floor = -np.inf if one.target.floor is None else one.target.floor
+    return points[:, 2] < floor + BASE * min(diagonal, 1)
 
 
 def _closest(
