@@ -12,7 +12,7 @@ test: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check workflow rules
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 gpu-check: .venv/.cuda
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/gpu_check.py

@@ -24,7 +24,7 @@ def loading(model: str, example: str) -> Iterator[ModuleType]:
     except ImportError as error:
         raise InputError(
             "Finding objects in images needs the detect extra. "
-            "Install it: pip install 'hocsearch[detect]'"
+            'Install it in the project\'s folder: pip install ".[detect]"'
         ) from error
     from safetensors import SafetensorError
 
