@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import harness
 import numpy as np
 import psutil
 from playwright.sync_api import sync_playwright
@@ -117,7 +116,7 @@ def main(folder, points=0):
     scene = repeated(Path(folder), manifest, int(points))
     with tempfile.TemporaryDirectory() as scratch:
         path, start = Path(scratch) / "report.html", time.process_time()
-        write_page(path, *scene, manifest, None, None, harness.settings().metrics, 1)
+        write_page(path, *scene, manifest, None, None, 1)
         print(
             f"{OBJECTS} objects, {len(scene[0].mesh.vertices):,} points: "
             f"{time.process_time() - start:.1f} CPU-s, {path.stat().st_size / 1e6:.1f} MB"

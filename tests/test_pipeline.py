@@ -72,7 +72,7 @@ def test_a_generated_run_goes_through_every_rule(finished):
     ("change", "rules"),
     [
         ({}, set()),
-        ({"metrics": {"scale": 0.3}}, {"page", "report"}),
+        ({"metrics": {"scale": 0.3}}, {"report"}),
         ({"search": {"weights": {"chamfer": 1}}}, {"search", *AFTER_SEARCH}),
         ({"tree": {"branching": 3}}, {"trees", "search", *AFTER_SEARCH}),
     ],

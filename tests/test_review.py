@@ -99,9 +99,8 @@ def scene(tmp_path_factory):
 
 
 def write(path, scene, result, overrides=None, truth=None, threads=1):
-    metrics = harness.settings().metrics
     scan, targets, manifest = scene.scan, scene.targets, scene.manifest
-    write_page(path, scan, None, targets, result, manifest, overrides, truth, metrics, threads)
+    write_page(path, scan, None, targets, result, manifest, overrides, truth, threads)
     return path.as_uri()
 
 

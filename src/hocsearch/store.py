@@ -7,18 +7,21 @@ output. Entries are published by atomic rename and never change, so readers need
 import hashlib
 import json
 import os
+import pickletools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
 
-from hocsearch.files import atomic
+from hocsearch.files import atomic, stamp, write_json
 
 PACKAGE = Path(__file__).parent
 IMPORT = re.compile(r"from hocsearch([\w.]*) import (\([^)]*|.*)")
+SHIPPED = re.compile(r'Path\(__file__\)\.(?:with_name\(|parent / )"([^"]+)"')
 
 
 def root() -> Path:
@@ -35,12 +38,39 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
+def content_digest(paths: Iterable[Path]) -> str:
+    """Digest of these files' contents, which are read again only when their stat data changes."""
+    stamps = [(str(path.absolute()), stamp(path.stat())) for path in paths]
+
+    def digest() -> str:
+        digests = [file_digest(Path(path)) for path, _ in stamps]
+        return digests[0] if len(digests) == 1 else key(digests)
+
+    return remembered("digests", stamps, digest)
+
+
 @cache
 def code_hash(*names: str) -> str:
     """Digest of modules ("geometry/mesh.py") and subpackages ("library") of this package."""
     paths = [PACKAGE / name for name in names]
     sources = [file for p in paths for file in (sorted(p.rglob("*.py")) if p.is_dir() else [p])]
     return key([file_digest(file) for file in sources])
+
+
+@cache
+def code_of(module: str) -> str:
+    """Digest of a module, of all that it imports, and of the weights and assets that they ship."""
+    modules = sorted(imported_files(module))
+    return key([code_hash(name, *shipped_files(name)) for name in modules])
+
+
+@cache
+def shipped_files(module: str) -> list[str]:
+    """Those that it names relative to its own file."""
+    path = PACKAGE / module
+    named = [path.with_name(name) for name in SHIPPED.findall(path.read_text(encoding="utf-8"))]
+    files = [file for each in named for file in (each, *sorted(each.rglob("[!.]*")))]
+    return [file.relative_to(PACKAGE).as_posix() for file in files if file.is_file()]
 
 
 @cache
@@ -72,7 +102,33 @@ def entry(kind: str, name: str) -> Path:
 def fetch(kind: str, name: str, build: Callable[[Path], object]) -> Path:
     """Return an entry's path, first calling `build` with a file to write if it is missing."""
     path = entry(kind, name)
-    if not path.exists():
+    if not is_whole(path):
         with atomic(path) as partial:
             build(partial)
     return path
+
+
+def remembered(kind: str, identity: Any, compute: Callable[[], Any]) -> Any:
+    """`compute()` as JSON holds it, from the store if it was done before for this identity."""
+    path = entry(kind, f"{key(identity)}.json")
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(path.read_bytes())
+    value = compute()
+    write_json(path, value)
+    return json.loads(json.dumps(value))
+
+
+def is_whole(path: Path) -> bool:
+    """Whether an entry exists and has not been cut short, as by a power cut or a failed copy."""
+    try:
+        if path.suffix == ".json":
+            json.loads(path.read_bytes())
+        elif path.suffix == ".pkl":
+            list(pickletools.genops(path.read_bytes()))
+        else:
+            import h5py
+
+            h5py.File(path, "r", locking=False).close()
+    except (OSError, ValueError):
+        return False
+    return True

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hocsearch.errors import InputError
-from hocsearch.files import check_format, read_json, write_json
+from hocsearch.files import check_format, read_json, scratch, sweep, write_json
 
 FORMAT = 1
 LEDGER = ".written.json"  # lists the files of the last export
@@ -15,29 +14,32 @@ LEDGER = ".written.json"  # lists the files of the last export
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield an empty folder whose files replace the last export's, if the block completes."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=folder.parent) as partial:
-        yield Path(partial)
-        new, present = _files(Path(partial)), _files(folder)
-        ours = present & _written(folder / LEDGER)
-        if taken := sorted(new & present - ours):
+    sweep(folder)
+    with scratch(folder) as partial:
+        partial.mkdir()
+        yield partial
+        new = {p.relative_to(partial).as_posix() for p in partial.rglob("*") if p.is_file()}
+        ours = _written(folder / LEDGER)
+        if taken := sorted(name for name in new - ours if (folder / name).is_file()):
             raise InputError(
                 f"{folder / taken[0]} is in an export's way, and hocsearch did not write it. "
                 "Move it elsewhere."
             )
-        for name in ours:
-            (folder / name).unlink()
-        for parent in sorted({p for name in ours for p in Path(name).parents[:-1]}, reverse=True):
-            with suppress(OSError):  # It holds the user's files.
+        old = {name for name in ours - new if _lies_in(folder, name)}
+        for name in old:
+            (folder / name).unlink(missing_ok=True)
+        for parent in sorted({p for name in old for p in Path(name).parents[:-1]}, reverse=True):
+            with suppress(OSError):  # It still holds files.
                 (folder / parent).rmdir()
         write_json(folder / LEDGER, {"format": FORMAT, "files": sorted(new)})
         for name in new:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            Path(partial, name).replace(folder / name)
+            (partial / name).replace(folder / name)
 
 
-def _files(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+def _lies_in(folder: Path, name: str) -> bool:
+    """A ledger may have come with someone else's folder."""
+    return (folder / name).parent.resolve().is_relative_to(folder.resolve())
 
 
 def _written(ledger: Path) -> set[str]:

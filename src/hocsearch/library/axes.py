@@ -176,7 +176,7 @@ def _survey(folder: Path, entries: Sequence[CatalogEntry], workers: int) -> np.n
     keys = (store.key(str(folder), entry._replace(category=""), code) for entry in entries)
     memos = [store.entry("digests", f"{key}.json") for key in keys]
     tasks = {memo: (folder / entry.path,) for memo, entry in zip(memos, entries, strict=True)}
-    if missing := {memo: task for memo, task in tasks.items() if not memo.exists()}:
+    if missing := {memo: task for memo, task in tasks.items() if not store.is_whole(memo)}:
         from hocsearch.library.pool import map_surviving
         from hocsearch.library.upright import file_evidence  # loads the mesh readers
 

@@ -1,7 +1,5 @@
 """Building the shards that the store lacks. Models, not shards, are shared among the workers."""
 
-import sys
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -16,15 +14,15 @@ from hocsearch.library.plan import ShardPlan
 from hocsearch.library.pool import map_surviving
 from hocsearch.library.shards import Shard, write_shard
 from hocsearch.library.sweethome import Piece
+from hocsearch.progress import with_progress
 
 CRASH = "Reading it crashed the process or ran out of memory. Export the model again."
-PROGRESS_SECONDS = 2.0
 
 
 def build_shards(folder: Path, plans: Sequence[ShardPlan], workers: int) -> None:
     tasks = [(folder, *model) for plan in plans for model in plan.models]
-    done, shown = 0, time.monotonic()
-    with closing(map_surviving(_attempt, tasks, workers)) as results:
+    with closing(map_surviving(_attempt, tasks, workers)) as attempts:
+        results = with_progress(attempts, len(tasks), "Prepared {} models")
         for plan in plans:
             models, rejects = [], []
             for name, *_ in plan.models:
@@ -33,11 +31,6 @@ def build_shards(folder: Path, plans: Sequence[ShardPlan], workers: int) -> None
                     models.append(result)
                 else:
                     rejects.append({"model": name, "reason": result or CRASH})
-                done += 1
-                if done == len(tasks) or time.monotonic() - shown > PROGRESS_SECONDS:
-                    shown = time.monotonic()
-                    end = "\r" if sys.stderr.isatty() and done < len(tasks) else "\n"
-                    print(f"Prepared {done:,} of {len(tasks):,} models", end=end, file=sys.stderr)
             if models:
                 write_shard(plan.shard, join(models))
             sizes = {model.names[0]: _lengths(model) for model in models}

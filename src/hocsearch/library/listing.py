@@ -13,6 +13,7 @@ from stat import S_ISREG
 from typing import NamedTuple
 
 from hocsearch.errors import InputError
+from hocsearch.files import stamp
 from hocsearch.library.categories import is_synset
 from hocsearch.library.source import linked, members, remembered, version
 from hocsearch.library.sweethome import Piece, read_pieces
@@ -31,7 +32,7 @@ class CatalogEntry(NamedTuple):
     path: str  # POSIX, relative to the library folder
     category: str
     size: int  # bytes
-    mtime_ns: int  # or the checksum of a file in an archive
+    changed: int  # as `files.stamp` gives it, or the checksum of a file in an archive
     problem: str = ""  # why the model is a reject before it is even read
     up: str = ""  # its up axis, once that is known
     piece: Piece | None = None  # its entry in a Sweet Home 3D catalogue
@@ -121,7 +122,7 @@ def _on_disk(root: str, path: str) -> CatalogEntry:
         problem = "It is not a regular file. Remove it."
     elif not os.access(f"{root}/{path}", os.R_OK):
         problem = "Permission denied. Make the file readable."
-    return CatalogEntry(path, "", stat.st_size, stat.st_mtime_ns, problem)
+    return CatalogEntry(path, "", *stamp(stat), problem)
 
 
 def _archived(archive: Path, prefix: str) -> Iterator[CatalogEntry]:
@@ -134,7 +135,7 @@ def _archived(archive: Path, prefix: str) -> Iterator[CatalogEntry]:
 
     try:
         stat = archive.stat()
-        found = remembered([str(archive.absolute()), stat.st_size, stat.st_mtime_ns], models)
+        found = remembered([str(archive.absolute()), *stamp(stat)], models)
         pieces = read_pieces(archive) if format_of(archive.name) == "sh3f" else {}
     except (OSError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(

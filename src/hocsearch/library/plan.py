@@ -32,8 +32,8 @@ class ShardPlan(NamedTuple):
     report: Path  # JSON, the models' count and sizes and the rejects, written after the shard
 
     def is_built(self) -> bool:
-        return self.report.exists() and (
-            self.shard.exists() or not read_json(self.report)["models"]
+        return store.is_whole(self.report) and (
+            store.is_whole(self.shard) or not read_json(self.report)["models"]
         )
 
 
@@ -66,8 +66,8 @@ def _buckets(hashed: list[tuple[int, CatalogEntry]], bit: int) -> Iterator[list[
 def _content_key(folder: Path, bucket: list[CatalogEntry]) -> str:
     """Digest of the files' contents, which are read again only when their stat data changes."""
 
-    def digest(memo: Path) -> None:
+    def digest() -> str:
         paths = [path for e in bucket for path in (e.path, *(buffer[0] for buffer in e.buffers))]
-        memo.write_text(store.key([source.digest(folder / path) for path in paths]))
+        return store.key([source.digest(folder / path) for path in paths])
 
-    return store.fetch("digests", store.key(str(folder), fingerprint(bucket)), digest).read_text()
+    return store.remembered("digests", [str(folder), fingerprint(bucket)], digest)

@@ -13,15 +13,18 @@ from pathlib import Path
 from typing import Any
 
 from hocsearch import store
-from hocsearch.files import read_json, write_json
+from hocsearch.files import stamp
 
 MOST_BYTES = 2 * 2**30  # of one file, unpacked
 LONGEST_LINK = 255  # characters; file systems refuse to look for a longer name
+
+consulted: set[Path] = set()  # the files on disk that this process has read or looked for
 
 
 def read_bytes(path: Path) -> bytes:
     """Raises OSError, ValueError, or one of the errors of a damaged archive."""
     member = _member(path)
+    consulted.add(Path(str(member[0].filename)) if member else path)
     if not member and path.exists() and not path.is_file():
         raise ValueError("it is not a regular file")
     if version(path)[0] > MOST_BYTES:
@@ -40,7 +43,7 @@ def version(path: Path) -> tuple[int, int]:
     """A file's size, and its time or checksum."""
     if member := _member(path):
         return member[1].file_size, member[1].CRC
-    return (stat := path.stat()).st_size, stat.st_mtime_ns
+    return stamp(path.stat())
 
 
 def digest(path: Path) -> str:
@@ -55,8 +58,8 @@ def members(archive: Path) -> dict[str, zipfile.ZipInfo]:
 
 def remembered(key: Any, compute: Callable[[], Any]) -> Any:
     """What was learnt from reading a file, as JSON. `key` holds that file's stat data."""
-    name = store.key(key, store.code_hash("library/source.py", "library/listing.py")) + ".json"
-    return read_json(store.fetch("digests", name, lambda path: write_json(path, compute())))
+    code = store.code_hash("library/source.py", "library/listing.py")
+    return store.remembered("digests", [key, code], compute)
 
 
 def linked(folder: Path, referrer: Path, link: str) -> Path | None:
@@ -69,6 +72,8 @@ def linked(folder: Path, referrer: Path, link: str) -> Path | None:
     path = Path(os.path.normpath(referrer.parent / link.replace("\\", "/")))
     homes = [parent for parent in referrer.parents if parent.is_relative_to(folder)]
     inside = any(path.resolve().is_relative_to(home.resolve()) for home in homes)
+    if inside and not path.is_file():
+        consulted.add(path)
     return path if inside and (path.is_file() or _member(path)) else None
 
 

@@ -13,13 +13,13 @@ from hocsearch.library.catalog import fingerprint
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.pipeline.plan import Plan
 from hocsearch.pipeline.sources import prediction_files, weights_of
-from hocsearch.pipeline.stages import code_of
 
 Terms = tuple[dict[str, Any], Any]  # a job's arguments, and what else it must be redone for
 
 
 def order_of(stage: str, arguments: dict[str, Any], watched: Any) -> str:
-    order = {"arguments": arguments, "watched": store.key(watched), "code": code_of(stage)}
+    code = store.code_of(f"pipeline/jobs/{stage}.py")
+    order = {"arguments": arguments, "watched": store.key(watched), "code": code}
     return json.dumps(order, sort_keys=True, default=str)
 
 
@@ -110,7 +110,6 @@ def _of_scene(plan: Plan, stage: str, scene: str) -> Terms:
             return scan | {
                 "overrides": plan.overrides(scene),
                 "annotations": plan.annotations,
-                "metrics": settings["metrics"],
             }, plan.stats([plan.annotations])
         case "export":
             formats = sorted(set(plan.settings.export.formats))

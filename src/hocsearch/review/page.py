@@ -30,7 +30,6 @@ from hocsearch.review.pictures import thumbnail
 from hocsearch.scan.annotations import Annotation
 from hocsearch.scan.types import Frames, Scan
 from hocsearch.scene.overrides import FORMAT, match_overrides, place_of, read_overrides
-from hocsearch.settings import MetricSettings
 
 SCRIPTS = ("vendor/three.min.js", "edits.js", "outline.js", "viewer.js", "page.js")
 OPTIONS = 5  # models shown for an object, its own included
@@ -78,7 +77,6 @@ def write_page(
     manifest: dict[str, Any],  # of the prepared library
     overrides: Path | None,  # the file that these alignments obeyed
     truth: list[Annotation] | None,
-    metrics: MetricSettings,  # its limits say which objects agree with `truth`
     threads: int,
 ) -> None:
     items = least_confident_first(alignments.objects)
@@ -100,7 +98,7 @@ def write_page(
         candidates = {
             c.item.id: (c.item.category, [o.file_from_unit for o in c.options]) for c in cards
         }
-        grades, missed = grade(candidates, truth, np.linalg.inv(scan.file_from_scan), metrics)
+        grades, missed = grade(candidates, truth, np.linalg.inv(scan.file_from_scan))
 
     entries = read_overrides(overrides, scan) if overrides else []
     matches = match_overrides(entries, scan, targets)

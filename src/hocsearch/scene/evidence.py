@@ -11,7 +11,6 @@ import numpy as np
 from hocsearch import store
 from hocsearch.alignments import Alternative, Matrix
 from hocsearch.errors import InputError
-from hocsearch.files import read_json, write_json
 from hocsearch.geometry.transforms import transform
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views, object_points, observe
@@ -57,7 +56,7 @@ class Context:
     @cached_property
     def key(self) -> str:
         scan = digest((*self.scan.mesh, self.scan.file_from_scan))
-        code = store.code_hash(*sorted(store.imported_files("scene/revise.py")))
+        code = store.code_of("scene/revise.py")
         settings = self.search.model_dump(), self.refine.model_dump()
         return store.key(scan, settings, self.only, code, self.library.device.name)
 
@@ -153,9 +152,8 @@ def best_of(evidence: Evidence, options: Sequence[Placement]) -> int:
 
 def remembered(work: Callable[..., Any], *arguments: Any) -> Any:
     """`work(*arguments)` as JSON holds it, from the store if it was done before."""
-    name = store.key(work.__name__, _identity(arguments))
-    path = store.fetch("scenes", f"{name}.json", lambda path: write_json(path, work(*arguments)))
-    return read_json(path)
+    identity = work.__name__, _identity(arguments)
+    return store.remembered("scenes", identity, lambda: work(*arguments))
 
 
 def _identity(value: Any) -> Any:

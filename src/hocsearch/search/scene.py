@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,10 @@ import numpy as np
 from hocsearch import store
 from hocsearch.alignments import Alignment, Alternative, SceneAlignments, parse_alignment
 from hocsearch.errors import InputError
-from hocsearch.files import read_json, write_json
 from hocsearch.kernels.device import open_device
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.objects.views import observe
+from hocsearch.progress import with_progress
 from hocsearch.scan.types import Scan
 from hocsearch.search.fit import fit
 from hocsearch.search.library import Library
@@ -44,7 +43,8 @@ class SceneSearch:
         side_by_side = min(threads, max(len(scene.targets), 1))
         library = Library(self.manifest, open_device(device, threads // side_by_side))
         with ThreadPoolExecutor(max(side_by_side, library.device.callers)) as pool:
-            results = list(pool.map(lambda item: self._present(library, item), scene.targets))
+            found = pool.map(lambda item: self._present(library, item), scene.targets)
+            results = list(with_progress(found, len(scene.targets), "Searched {} objects"))
         gone = sorted({name for _, _, names in results for name in names})
         alignments = SceneAlignments(
             self.scan.name,
@@ -98,11 +98,9 @@ class SceneSearch:
     def _remembered(
         self, library: Library, target: Target, gone: list[str]
     ) -> tuple[Alignment, float]:
-        def compute(path: Path) -> None:
+        def compute() -> tuple[dict[str, Any], float]:
             start = time.perf_counter()
-            write_json(
-                path, [asdict(self.align(library, target, gone)), time.perf_counter() - start]
-            )
+            return asdict(self.align(library, target, gone)), time.perf_counter() - start
 
         key = store.key(
             self._key,
@@ -113,7 +111,7 @@ class SceneSearch:
             gone,
         )
         try:
-            record, seconds = read_json(store.fetch("objects", f"{key}.json", compute))
+            record, seconds = store.remembered("objects", key, compute)
             return replace(parse_alignment(record), id=target.id), seconds
         except InputError as error:
             reason = str(error)
@@ -126,7 +124,7 @@ class SceneSearch:
     def _key(self) -> str:
         scan = digest((*self.scan.mesh, self.scan.file_from_scan))
         settings = self.search.model_dump(), self.refine.model_dump()
-        code = store.code_hash(*sorted(store.imported_files("search/scene.py")))
+        code = store.code_of("search/scene.py")
         return store.key(scan, settings, self.only, code)
 
 

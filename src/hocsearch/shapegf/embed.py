@@ -13,13 +13,15 @@ import numpy as np
 
 from hocsearch import store
 from hocsearch.errors import InputError
-from hocsearch.files import atomic
+from hocsearch.files import atomic, check_format
+from hocsearch.progress import with_progress
 from hocsearch.shapegf.clouds import ENCODER_POINTS, to_network_frame
 
 if TYPE_CHECKING:
     from hocsearch.shapegf.networks import Encoder
 
 SHIPPED_ENCODER = Path(__file__).with_name("encoder.pt")  # trained on generated furniture only
+FORMAT = 1
 DATASET = "embeddings"  # (M, Z) float32, in the shard's order
 
 
@@ -39,7 +41,7 @@ def embed_library(
         shard: store.entry("embeddings", name)
         for category in categories.values()
         for shard, name in zip(category["shards"], category["embeddings"], strict=True)
-        if not store.entry("embeddings", name).exists()
+        if not store.is_whole(store.entry("embeddings", name))
     }
     if missing:
         _embed_shards(missing, weights, workers)
@@ -53,6 +55,7 @@ def read_embeddings(names: Sequence[str]) -> np.ndarray:  # (M, Z) float32
         path = store.entry("embeddings", name)
         try:
             with h5py.File(path, "r", locking=False) as file:
+                check_format(path, file.attrs.get("format", FORMAT), FORMAT)
                 parts.append(file[DATASET][:])
         except (OSError, KeyError) as error:
             raise InputError(
@@ -97,11 +100,12 @@ def _embed_shards(outputs: dict[str, Path], weights: Path, workers: int) -> None
         even_samples = shard.arrays.points[:, :: MODEL_POINTS // ENCODER_POINTS]
         clouds = (unpack_points(p) * size for p, size in zip(even_samples, shard.size, strict=True))
         with atomic(outputs[name]) as partial, h5py.File(partial, "w", locking=False) as file:
+            file.attrs["format"] = FORMAT
             file[DATASET] = _encode(encoder, clouds)
 
     # torch's thread count is partly global: hold it at one, or a finishing worker would restore it.
     with torch_threads(1), ThreadPoolExecutor(workers) as pool:
-        list(pool.map(embed, outputs))
+        list(with_progress(pool.map(embed, outputs), len(outputs), "Embedded {} shards"))
 
 
 def _encode(encoder: "Encoder", clouds: Iterable[np.ndarray]) -> np.ndarray:  # (M, Z) float32

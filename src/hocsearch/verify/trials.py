@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hocsearch import store
+from hocsearch.alignments import Matrix
 from hocsearch.detect.types import Detection
 from hocsearch.errors import InputError
 from hocsearch.geometry.boxes import Box
@@ -12,7 +14,7 @@ from hocsearch.objects.surface import Surface, faces_of
 from hocsearch.objects.types import Request
 from hocsearch.scan.labels import LabelMapping, category_of
 from hocsearch.scan.types import Frames
-from hocsearch.scene.evidence import Context, Evidence, Placement
+from hocsearch.scene.evidence import Context, Evidence, Placement, remembered
 from hocsearch.scene.measures import Measures, measure
 from hocsearch.search.headings import scout
 from hocsearch.search.refine import Refiner
@@ -62,16 +64,25 @@ class Bench:
         try:
             target = make_target(self.surface, self._frames, request, category, GLANCE)
             evidence = Evidence(self._context, target, category)
-            seen = evidence.observation()
-            if not seen.views.mask.any():
-                return None
-            problem = evidence.problem(seen)
+            found = remembered(_quick_fit, evidence, store.code_of("verify/trials.py"))
         except InputError:
             return None
-        fits = scout(problem, Refiner(problem))
-        placed = Placement(int(fits.models[0]), fits.poses[0])
+        if not found:
+            return None
+        placed, measures = Placement(found[0], np.array(found[1])), Measures(*found[2])
         area = self.surface.areas[faces_of(self.surface.mesh, detection.vertices)].sum()
-        return Trial(detection, evidence, placed, measure(evidence, placed, []), float(area))
+        return Trial(detection, evidence, placed, measures, float(area))
 
     def attempt_on(self, trial: Trial, vertices: np.ndarray) -> Trial | None:
         return self.attempt(replace(trial.detection, vertices=vertices))
+
+
+def _quick_fit(evidence: Evidence, _code: str) -> tuple[int, Matrix, Measures] | None:
+    """The model, its pose and its measures. `_code` only tells the store's entries apart."""
+    seen = evidence.observation()
+    if not seen.views.mask.any():
+        return None
+    problem = evidence.problem(seen)
+    fits = scout(problem, Refiner(problem))
+    placed = Placement(int(fits.models[0]), fits.poses[0])
+    return placed.model, placed.pose.tolist(), measure(evidence, placed, [])

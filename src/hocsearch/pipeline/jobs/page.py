@@ -10,12 +10,9 @@ from hocsearch.review.page import write_page
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.storage import load_scan
-from hocsearch.settings import MetricSettings
 
 
-def run(
-    job: Job, path: Path, overrides: Path | None, annotations: Path | None, metrics: MetricSettings
-) -> None:
+def run(job: Job, path: Path, overrides: Path | None, annotations: Path | None) -> None:
     scan, targets = load_scan(job.inputs[1]), read_targets(job.inputs[2])
     write_page(
         job.outputs[0],
@@ -26,6 +23,5 @@ def run(
         read_json(job.inputs[0]),
         overrides,
         read_annotations(annotations).get(scan.name) if annotations else None,
-        metrics,
         job.threads,
     )

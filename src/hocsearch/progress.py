@@ -1,0 +1,27 @@
+"""Telling the user how far long work has come."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+SECONDS = 5.0  # between two lines
+
+
+def with_progress(items: Iterable[Item], total: int, text: str) -> Iterator[Item]:
+    """Work that ends within `SECONDS` says nothing. `text` is like "Prepared {} models"."""
+    start = shown = time.monotonic()
+    for done, item in enumerate(items, 1):
+        now = time.monotonic()
+        if now - shown > SECONDS or (done == total and shown > start):
+            shown = now
+            show_progress(text, done, total, (now - start) / done)
+        yield item
+
+
+def show_progress(text: str, done: int, total: int, seconds_each: float) -> None:
+    left = seconds_each * (total - done)
+    count, unit = (left, "s") if left < 90 else (left / 60, "min")
+    ending = f", about {count:,.0f} {unit} left" if left else ""
+    print(text.format(f"{done:,} of {total:,}") + ending, file=sys.stderr, flush=True)
