@@ -160,6 +160,18 @@ runs:
       detect: {checkpoint: data/softgroup/softgroup_scannet_spconv2.pth}
       objects: {cameras: captured} # auto would stand virtual cameras in for a missing .sens
 
+  scannet_all: # annotates all 1,513 scenes, into results/scannet_all/merged_annotations.json
+    scans: data/scannet/scans
+    library: data/ShapeNetCore.v2
+    categories:
+      [bag, basket, bathtub, bed, bench, bookshelf, bowl, cabinet, chair, clock, dishwasher, display,
+       faucet, file cabinet, flowerpot, guitar, keyboard, lamp, laptop, microwave, motorbike, piano,
+       pillow, printer, sofa, stove, table, trash bin, washer]
+    objects: labels
+    settings:
+      objects: {cameras: captured}
+      export: {formats: [scan2cad]}
+
   shipped_encoder: # `snakemake --cores 1 results/shipped_encoder/encoder.pt` trains it again
     generate:
       models: {chair: 100, table: 100, cabinet: 100, bookshelf: 100, sofa: 100, bed: 100, trash bin: 100, display: 100}

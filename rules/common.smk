@@ -3,7 +3,7 @@ from hocsearch.pipeline.headline import headline
 from hocsearch.pipeline.rules import Runs, scene_files
 from hocsearch.pipeline.workers import download_for_workers, shell_prefix
 
-RUNS = Runs(config)
+RUNS = Runs(config, workflow)
 TABLES_RUN = RUNS.config.paper_tables.run
 LIBRARY = Path("results/{run}/library")
 SCENE = Path("results/{run}/scenes/{scene}")

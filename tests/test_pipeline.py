@@ -1,6 +1,7 @@
 """The product through its two front doors: `hocsearch run` and `snakemake`."""
 
 import fcntl
+import hashlib
 import json
 import os
 import shutil
@@ -71,7 +72,7 @@ def test_a_generated_run_goes_through_every_rule(finished):
 @pytest.mark.parametrize(
     ("change", "rules"),
     [
-        ({}, set()),
+        ({"refine": {"adam": {"steps": 3}}, "detect": {"verify": False}}, set()),
         ({"metrics": {"scale": 0.3}}, {"report"}),
         ({"search": {"weights": {"chamfer": 1}}}, {"search", *AFTER_SEARCH}),
         ({"tree": {"branching": 3}}, {"trees", "search", *AFTER_SEARCH}),
@@ -79,6 +80,15 @@ def test_a_generated_run_goes_through_every_rule(finished):
 )
 def test_a_setting_reruns_only_what_depends_on_it(finished, change, rules):
     assert planned_rules(finished, TINY | change) == rules
+
+
+def test_what_follows_a_failed_job_is_not_taken_for_current(finished):
+    found = finished / "results/tiny/scenes/scene9000_00/found.json"
+    aside = found.rename(finished / "aside")  # as Snakemake removes a failed job's output
+    try:
+        assert planned_rules(finished, TINY) == {"search", *AFTER_SEARCH}
+    finally:
+        aside.rename(found)
 
 
 def test_scannet_val_says_what_it_needs_and_never_substitutes(tmp_path, generated):
@@ -107,22 +117,27 @@ def test_own_pools_give_the_official_figure_and_a_broken_scene_counts_as_misses(
     shutil.copytree(generated / "scans", tmp_path / "scans")
     (tmp_path / "scans/broken").mkdir()
     (tmp_path / "scans/broken/broken_vh_clean_2.ply").write_text("not a mesh")
+    (tmp_path / "scans/headless").mkdir()
+    (tmp_path / "scans/headless/room.ply").write_text("ply\nformat asc")
     (scene,) = json.loads((generated / "full_annotations.json").read_text())
     (tmp_path / "truth.json").write_text(json.dumps([scene, scene | {"id_scan": "broken"}]))
     run = {"scans": "scans", "library": str(generated / "library"), "annotations": "truth.json"}
     run |= {
         "objects": "annotations",
         "own_pool": True,
-        "settings": {"search": {"strategy": "rerank"}},
+        "settings": {"search": {"strategy": "rerank"}, "export": {"formats": ["scan2cad"]}},
     }
     result = snakemake(tmp_path, {"runs": {"pool": run}}, "results/pool.json")
     assert result.returncode and "broken_vh_clean_2.ply" in result.stdout
     report = json.loads((tmp_path / "results/pool.json").read_text())
-    assert report["failed_scenes"] == ["broken"]
+    assert report["failed_scenes"] == ["broken", "headless"]
+    assert "no whole header" in report["failures"]["headless"]
+    assert list(read_annotations(tmp_path / report["merged_annotations"]["file"])) == ["scene9000_00"]
+    assert str(tmp_path / "truth.json") in report["provenance"]["files"]
     assert 0.35 < report["alignment"]["official"]["instance"]["accuracy"] <= 0.5
 
 
-def test_results_are_the_same_for_any_number_of_cores_and_any_store(tmp_path, generated, room):
+def test_a_rerun_over_damaged_files_equals_a_fresh_run_on_other_cores_and_another_store(tmp_path, generated, room):
     entries = [
         {"id": i, "category": t.category, "center": list(t.box.center), "size": [1.2, 1.2, 1.2]}
         for i, t in enumerate(room.truth)
@@ -132,21 +147,29 @@ def test_results_are_the_same_for_any_number_of_cores_and_any_store(tmp_path, ge
     (tmp_path / "my boxes.json").write_text(json.dumps({"objects": entries}))
     command = "hocsearch", "run", room.path, "--library", generated / "library"
     command += "--objects", "my boxes.json"
-    for cores, out in ((1, "one"), (4, "it's {four}")):
-        cache = str(tmp_path / f"store{cores}")
-        result = call(*command, "--out", out, "--cores", cores, cwd=tmp_path, HOCSEARCH_CACHE=cache)
+    other = ["--set", "search.weights.chamfer=1", "--set", "scene.support=false"]
+    out = "it's {four}"
+    for cores, folder, changes in ((1, "one", []), (4, out, other), (4, out, [])):
+        cache = tmp_path / f"store{cores}"
+        for path in (*cache.glob("trees/*"), *tmp_path.glob("it*/.hocsearch/**/objects.h5")):
+            os.truncate(path, 100)
+        options = "--out", folder, "--cores", cores, *changes
+        result = call(*command, *options, cwd=tmp_path, HOCSEARCH_CACHE=str(cache))
         assert result.returncode == 0 and "no category for 'spaceship'" in result.stdout
     first = (tmp_path / "one/alignments.json").read_bytes()
     assert first == (tmp_path / out / "alignments.json").read_bytes()
     assert [item["status"] for item in json.loads(first)["objects"]][-2:] == ["ok", "failed"]
 
-    (tmp_path / "store4/shards/notes.txt").write_text("the user's")
-    call("hocsearch", "cache", "--prune", 0, cwd=tmp_path, HOCSEARCH_CACHE=cache)
-    assert [path.name for path in (tmp_path / "store4").glob("*/*")] == ["notes.txt"]
-    again = call(
-        *command, "--out", out, "--set", "search.seed=1", cwd=tmp_path, HOCSEARCH_CACHE=cache
-    )
-    assert again.returncode == 0, again.stdout
+    record = json.loads((tmp_path / out / "provenance.json").read_text())
+    assert record == json.loads((tmp_path / "one/provenance.json").read_text())
+    boxes = tmp_path / "my boxes.json"
+    assert hashlib.sha256(boxes.read_bytes()).hexdigest()[:32] == record["files"][str(boxes)]
+    assert record["settings"]["search"]["weights"]["chamfer"] == 2 and record["devices"]
+    assert record["versions"]["numpy"] == np.__version__
+
+    (cache / "shards/notes.txt").write_text("the user's")
+    call("hocsearch", "cache", "--prune", 0, cwd=tmp_path, HOCSEARCH_CACHE=str(cache))
+    assert [path.name for path in cache.rglob("*") if path.is_file()] == ["notes.txt"]
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,24 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from platformdirs import user_cache_path
 
 from hocsearch.files import atomic, stamp, write_json
 
+Kind = Literal[
+    "digests",  # what was learnt from reading the user's files
+    "shards",
+    "embeddings",
+    "trees",
+    "annotations",
+    "scans",
+    "detections",
+    "objects",  # each one's search
+    "scenes",  # the steps of verification and of the scene stage
+    "kernels",
+]
 PACKAGE = Path(__file__).parent
 IMPORT = re.compile(r"from hocsearch([\w.]*) import (\([^)]*|.*)")
 SHIPPED = re.compile(r'Path\(__file__\)\.(?:with_name\(|parent / )"([^"]+)"')
@@ -94,12 +106,12 @@ def _imports(module: str) -> list[str]:
     return [path[1:] for path in paths if path[0] == "/" and (PACKAGE / path[1:]).is_file()]
 
 
-def entry(kind: str, name: str) -> Path:
+def entry(kind: Kind, name: str) -> Path:
     """Where an entry lies, whether or not it exists yet. `name` is a key plus a suffix."""
     return root() / kind / name
 
 
-def fetch(kind: str, name: str, build: Callable[[Path], object]) -> Path:
+def fetch(kind: Kind, name: str, build: Callable[[Path], object]) -> Path:
     """Return an entry's path, first calling `build` with a file to write if it is missing."""
     path = entry(kind, name)
     if not is_whole(path):
@@ -108,7 +120,7 @@ def fetch(kind: str, name: str, build: Callable[[Path], object]) -> Path:
     return path
 
 
-def remembered(kind: str, identity: Any, compute: Callable[[], Any]) -> Any:
+def remembered(kind: Kind, identity: Any, compute: Callable[[], Any]) -> Any:
     """`compute()` as JSON holds it, from the store if it was done before for this identity."""
     path = entry(kind, f"{key(identity)}.json")
     with suppress(FileNotFoundError, ValueError):

@@ -36,6 +36,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def exists(path: Path) -> bool:
+    consulted.add(path)
     return path.exists() or _member(path) is not None
 
 

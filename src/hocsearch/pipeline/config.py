@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, reduce
+from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
@@ -98,10 +99,35 @@ class Config(Settings):
 @cache
 def default_config() -> Config:
     path = PROJECT / "config.yaml"
+    return validate(Config, read_config(path), str(path))
+
+
+def read_config(path: Path) -> Any:
+    """As Snakemake reads it, but a key given twice is refused and a fault's place is named."""
     try:
-        return validate(Config, yaml.safe_load(path.read_bytes()), str(path))
+        loader = yaml.SafeLoader(path.read_text(encoding="utf-8-sig"))
+        if not (document := loader.get_single_node()):
+            return {}
+        _refuse_repeats(document, path)
+        return loader.construct_document(document)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML. Correct it: {error}") from error
+        tabs = " Use spaces, not tabs." * ("'\\t'" in str(error))
+        raise InputError(f"{path} is not valid YAML.{tabs} Correct it: {error}") from error
+
+
+def _refuse_repeats(node: yaml.Node, path: Path) -> None:
+    lines: dict[str, int] = {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
+        name, line = str(key.value), key.start_mark.line + 1
+        if name in lines:
+            raise InputError(
+                f"{path} has the key {name!r} twice, in lines {lines[name]} and {line}. "
+                "The second would hide the first: merge them."
+            )
+        lines[name] = line
+        _refuse_repeats(value, path)
 
 
 def merged(base: Any, update: Any) -> Any:

@@ -1,22 +1,30 @@
 """Running the workflow on one scan from any folder."""
 
 import fcntl
+import json
+import os
 import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
 
-from hocsearch.alignments import SceneAlignments
+from hocsearch import store
+from hocsearch.alignments import FORMAT, SceneAlignments
 from hocsearch.errors import InputError
-from hocsearch.files import write_json
+from hocsearch.files import check_format, sweep, write_json
+from hocsearch.pipeline import lifeline
 from hocsearch.pipeline.config import PROJECT, Run, default_config, parse_overrides
 from hocsearch.pipeline.plan import LONE_SCENE, OVERRIDES, Plan
+from hocsearch.pipeline.provenance import provenance
 from hocsearch.pipeline.publish import ALIGNMENTS, ALWAYS, publish
-from hocsearch.pipeline.rules import deliveries, scene_files
+from hocsearch.pipeline.relevance import in_effect
+from hocsearch.pipeline.rules import deliveries, manifest_of, scene_files
 from hocsearch.pipeline.sources import Source
 
 RUN = "run"
+PROVENANCE = "provenance.json"
 
 
 def run_scan(
@@ -41,11 +49,12 @@ def run_scan(
     work.mkdir(parents=True, exist_ok=True)
     with (work / "lock").open("w") as lock:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # It dies with the last process.
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # It dies with this process.
         except BlockingIOError:
             raise InputError(
                 f"Another run is writing to {out}. Wait, or choose another --out."
             ) from None
+        sweep(work)
         if plan.detects(LONE_SCENE):
             print(f"Objects come from: {source}", flush=True)
         write_json(work / "run.json", {"runs": {RUN: run.model_dump(mode="json")}})
@@ -56,15 +65,22 @@ def run_scan(
             workflow = subprocess.Popen(
                 [*command, "--configfile", "run.json"],
                 cwd=work,
+                stdin=subprocess.PIPE,
                 stderr=log,
-                pass_fds=[lock.fileno()],
+                env=os.environ | {lifeline.VARIABLE: "1", "HOCSEARCH_CACHE": str(store.root())},
             )
         signal.signal(signal.SIGTERM, lambda *_: workflow.terminate())
-        if workflow.wait():
+        with workflow:
+            status = workflow.wait()
+        if status:
             older = "; the results there are an earlier run's" * (out / ALIGNMENTS).exists()
             raise InputError(f"Nothing was written to {out}{older}. The full log is {log.name}")
-        publish([work / target for target in targets], out)
-        return SceneAlignments.read(out / ALIGNMENTS)
+        result, used = SceneAlignments.read(work / targets[-1]), in_effect(plan, plan.scenes)
+        with chdir(work):
+            record = provenance(used, Path(manifest_of(plan)), targets, [result])
+        write_json(work / PROVENANCE, record)
+        publish([work / target for target in (PROVENANCE, *targets)], out)
+        return result
 
 
 def _check_out(out: Path, plan: Plan, source: Source) -> None:
@@ -72,6 +88,7 @@ def _check_out(out: Path, plan: Plan, source: Source) -> None:
         raise InputError(f"{out} is a file. Give a folder as --out.")
     if Path(source).resolve() in [(out / name).resolve() for name in ALWAYS]:
         raise InputError(f"The results would replace {source}. Rename it, or choose another --out.")
+    check_format(out / ALIGNMENTS, _format_of(out / ALIGNMENTS), FORMAT)
     is_scan = out.resolve() == plan.scenes[LONE_SCENE].resolve()
     if plan.settings.export.formats and (
         is_scan or out.resolve().is_relative_to(plan.library.resolve())
@@ -80,3 +97,11 @@ def _check_out(out: Path, plan: Plan, source: Source) -> None:
             f"The next run would take exports in {out} for part of the scan or the library. "
             "Choose another --out."
         )
+
+
+def _format_of(path: Path) -> int:
+    """A file that states none may be replaced."""
+    try:
+        return int(json.loads(path.read_bytes())["format"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return 0

@@ -12,7 +12,8 @@ from hocsearch import store
 from hocsearch.library.catalog import fingerprint
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.pipeline.plan import Plan
-from hocsearch.pipeline.sources import prediction_files, weights_of
+from hocsearch.pipeline.relevance import OF_STRATEGY, for_jobs, in_effect
+from hocsearch.pipeline.sources import prediction_files, weight_files, weights_of
 
 Terms = tuple[dict[str, Any], Any]  # a job's arguments, and what else it must be redone for
 
@@ -54,21 +55,20 @@ def _of_run(plan: Plan, stage: str) -> Terms:
                 "annotations": plan.annotations,
                 "annotated_models": plan.annotated_models,
                 "own_pool": run.own_pool,
-                "library_up": plan.settings.library.up,
-                "settings": settings["metrics"],
+                "settings": in_effect(plan, plan.scenes),
             }, plan.stats([plan.annotations])
     raise ValueError(stage)
 
 
 def _of_scene(plan: Plan, stage: str, scene: str) -> Terms:
-    settings, source = plan.values, plan.objects_source(scene)
+    settings = for_jobs(plan, scene, OF_STRATEGY if stage == "verify" else ())
+    source = plan.objects_source(scene)
     scan, mapping = {"path": plan.scenes[scene]}, plan.settings.objects.mapping
     method = {name: settings[name] for name in ("search", "refine", "device")}
     pool = plan.annotations if plan.run.own_pool else None
     match stage:
         case "scan":
-            files = plan.files[scene].surface_files if scene in plan.files else []
-            return scan | {"settings": settings["scan"]}, plan.stats(files)
+            return scan | {"settings": settings["scan"]}, plan.scan_stats(scene)
         case "detect":
             weights = weights_of(source, plan.settings.detect)
             prompts = plan.categories if source == "images" else []
@@ -79,13 +79,15 @@ def _of_scene(plan: Plan, stage: str, scene: str) -> Terms:
                 "device": settings["device"],
                 "classes": plan.categories if plan.run.generate else None,
                 "label_table": plan.label_table,
-            }, plan.stats([weights, plan.label_table, *prediction_files(source)])
+            }, plan.stats([*weight_files(weights), plan.label_table, *prediction_files(source)])
         case "verify":
             seeing = {"cameras": plan.settings.objects.cameras, "mapping": mapping}
             return scan | method | seeing, plan.stats([mapping])
         case "objects":
             truth = plan.annotations if source == "annotations" else None
+            files: list[Path | str | None] = [source, mapping]
             if plan.settings.detect.silhouettes.enabled:
+                files += weight_files(plan.settings.detect.silhouettes.model)
                 scan |= {"silhouettes": settings["detect"]["silhouettes"]}
                 scan |= {"device": settings["device"]}
             return scan | {
@@ -93,9 +95,9 @@ def _of_scene(plan: Plan, stage: str, scene: str) -> Terms:
                 "annotations": truth,
                 "categories": plan.categories,
                 "settings": settings["objects"],
-            }, plan.stats([source, truth, mapping])
+            }, [plan.stats(files), truth and plan.truth(scene)]
         case "search":
-            return method | {"own_pool": pool}, plan.stats([pool])
+            return method | {"own_pool": pool}, pool and plan.truth(scene)
         case "scene":
             overrides = plan.overrides(scene)
             return method | {
@@ -103,14 +105,14 @@ def _of_scene(plan: Plan, stage: str, scene: str) -> Terms:
                 "own_pool": pool,
                 "overrides": overrides,
                 "source": Path(source).name,
-            }, [plan.stats([pool]), overrides and store.file_digest(overrides)]
+            }, [pool and plan.truth(scene), overrides and store.file_digest(overrides)]
         case "picture":
             return {"library": plan.library}, None
         case "page":
             return scan | {
                 "overrides": plan.overrides(scene),
                 "annotations": plan.annotations,
-            }, plan.stats([plan.annotations])
+            }, plan.truth(scene)
         case "export":
             formats = sorted(set(plan.settings.export.formats))
             return scan | {"library": plan.library, "formats": formats}, None

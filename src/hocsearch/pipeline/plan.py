@@ -6,8 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.export.names import MODULES
+from hocsearch.files import stamp
 from hocsearch.generate.names import scene_names
 from hocsearch.library.catalog import CatalogEntry, list_models
 from hocsearch.library.categories import canonical
@@ -19,7 +21,9 @@ from hocsearch.pipeline.sources import (
     choose_source,
     is_detector,
 )
+from hocsearch.scan.annotation_index import scene_texts
 from hocsearch.scan.layout import ScanFiles, locate
+from hocsearch.scan.limits import Damaged
 
 SOURCES = {
     "scans": "ScanNet v2's scans/: apply at https://github.com/ScanNet/ScanNet",
@@ -48,6 +52,8 @@ class Plan:
             )
         table = self.run.scans and self.run.scans.parent / LABEL_TABLE
         self.label_table = table if table and table.exists() else None
+        self._scan_stats: dict[str, str] = {}
+        self._sources: dict[str, Source] = {}
         self._check_paths()
 
     @cached_property
@@ -69,13 +75,17 @@ class Plan:
 
     @cached_property
     def files(self) -> dict[str, ScanFiles]:
-        """Every scene's files, all checked at once. Generated ones do not exist yet."""
+        """Every scene's files, all checked at once. Generated ones do not exist yet.
+
+        A damaged scene among others is left out. Its first job fails and says why.
+        """
         found, problems = {}, []
         for scene, path in {} if self.run.generate else self.scenes.items():
             try:
                 found[scene] = self._check_scene(scene, path)
             except InputError as error:
-                problems.append(str(error))
+                if not (isinstance(error, Damaged) and self.run.scans):
+                    problems.append(str(error))
         if len(problems) == len(self.scenes) == 1:
             raise InputError(problems[0])
         if problems:
@@ -104,8 +114,11 @@ class Plan:
                 )
 
     def objects_source(self, scene: str) -> Source:
-        has_labels = scene not in self.files or self.files[scene].has_labels
-        return choose_source(self._for(scene, self.run.objects), has_labels, self.settings.detect)
+        if scene not in self._sources:
+            has_labels = scene not in self.files or self.files[scene].has_labels
+            asked = self._for(scene, self.run.objects)
+            self._sources[scene] = choose_source(asked, has_labels, self.settings.detect)
+        return self._sources[scene]
 
     def detects(self, scene: str) -> bool:
         return is_detector(self.objects_source(scene))
@@ -122,12 +135,27 @@ class Plan:
     @cached_property
     def values(self) -> dict[str, Any]:
         """The settings as plain data."""
-        return self.settings.model_dump()
+        return self.settings.model_dump(mode="json")
 
     def stats(self, paths: Iterable[Path | str | None]) -> list[tuple[str, int, int]]:
         """Of those that are the user's files. Generated ones are a rule's output."""
         files = [p for p in paths if isinstance(p, Path) and not p.is_relative_to(self.data)]
-        return [(file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
+        return [(file.name, *stamp(file.stat())) for file in files if file.exists()]
+
+    def scan_stats(self, scene: str) -> str:
+        """A digest of the stat data of a scene's files, of which an export has thousands."""
+        if scene not in self._scan_stats:
+            files = self.files[scene].surface_files if scene in self.files else []
+            self._scan_stats[scene] = store.key(self.stats(files))
+        return self._scan_stats[scene]
+
+    def truth(self, scene: str) -> str | None:
+        """A scene's own part of the user's annotations, which no other scene's jobs depend on."""
+        return self._truths.get(self.files[scene].name) if scene in self.files else None
+
+    @cached_property
+    def _truths(self) -> dict[str, str]:
+        return scene_texts(self.annotations) if self.annotations else {}
 
     def _check_paths(self) -> None:
         run, settings = self.run, self.settings
@@ -148,6 +176,7 @@ class Plan:
 
     def _check_scene(self, scene: str, path: Path) -> ScanFiles:
         files, asked = locate(path), self._for(scene, self.run.objects)
+        _ = files.frame_files
         source = choose_source(asked, files.has_labels, self.settings.detect)
         check_source(source, path, files.has_labels)
         if "frames" in self.settings.export.formats and not files.frame_kind:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from hocsearch.errors import InputError
-from hocsearch.pipeline.config import PROJECT
+from hocsearch.pipeline.config import PROJECT, read_config
 
 CONFIG = Path("config.yaml")
 SLURM = Path("slurm", "config.yaml")
@@ -38,6 +38,8 @@ def start_snakemake(arguments: Sequence[str], own_config: bool) -> NoReturn:
     """Become Snakemake, on the shipped workflow and perhaps this folder's config.yaml."""
     snakefile = PROJECT / "workflow" / "Snakefile"
     options = ["--configfile", str(CONFIG)] if own_config and CONFIG.is_file() else []
+    if options:
+        read_config(CONFIG)  # It names faults for which Snakemake gives a traceback.
     options += ["--snakefile", str(snakefile)]  # Coming last, it ends the list of config files.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *options, *arguments])
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from hocsearch.export.folders import LEDGER, replacing
-from hocsearch.files import atomic
+from hocsearch.files import copy_file
 
 ALIGNMENTS = "alignments.json"
 ALWAYS = ("scene.png", ALIGNMENTS)  # Files of these names in `--out` count as ours.
@@ -21,5 +21,4 @@ def publish(results: list[Path], out: Path) -> None:
                 shutil.copyfile(path, staged / path.name)
     for path in results:
         if path.name in ALWAYS:
-            with atomic(out / path.name) as partial:
-                shutil.copyfile(path, partial)
+            copy_file(path, out / path.name)

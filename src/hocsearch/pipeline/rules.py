@@ -1,7 +1,5 @@
 """What the Snakefile asks of the package. Bad input ends the workflow with its message."""
 
-import json
-import math
 import subprocess
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -9,15 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hocsearch import store
 from hocsearch.errors import InputError
-from hocsearch.pipeline.config import Config
+from hocsearch.pipeline.cache import sweep_store
+from hocsearch.pipeline.config import Config, read_config
 from hocsearch.pipeline.experiments import Experiments
+from hocsearch.pipeline.lifeline import end_with_launcher
 from hocsearch.pipeline.orders import order
 from hocsearch.pipeline.plan import Plan
+from hocsearch.pipeline.receipts import Audit, take_stock, void_receipt
 from hocsearch.validation import suggestion, validate
-
-CHAIN = ("scan.h5", "objects.h5", "found.json", "alignments.json")  # each made from the last
 
 
 @contextmanager
@@ -28,10 +26,22 @@ def _plainly() -> Iterator[None]:
         sys.exit(f"Error: {error}")
 
 
+def checked(config: Path) -> Path:
+    """Snakemake's own reader lets a repeated key hide the first, and names no faulty line."""
+    with _plainly():
+        if config.suffix != ".json":
+            read_config(config)
+    return config
+
+
 class Runs:
     """Plans each run when a rule first needs it, so that one run does not need another's data."""
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], workflow: Any) -> None:
+        end_with_launcher()
+        for path in workflow.config_settings.configfiles:
+            checked(Path(path))
+        self._workflow = workflow
         self.planned: dict[str, Plan] = {}
         self._reported: dict[str, Plan] = {}
         self.experiments: dict[str, Experiments] = {}
@@ -39,7 +49,6 @@ class Runs:
             self.config = validate(Config, config, "config.yaml")
             for name, run in self.config.runs.items():
                 self.config.settings_with(run.settings, f"the settings of the run {name}")
-                _forget_if_pruned(Path("results", name, "library"))
 
     def ask(self, question: Callable[[Plan], Any]) -> Callable[[Any], Any]:
         """Turn a function of a plan into one of a rule's wildcards."""
@@ -63,21 +72,16 @@ class Runs:
 
     def report_unfinished(self) -> None:
         """Snakemake skips a report that lacks a scene. Write it, with that scene as misses."""
+        audit = Audit()
         for name, plan in self._reported.items():
-            inputs = {s: [_manifest(plan), *scene_files(plan, [s], CHAIN)] for s in plan.scenes}
-            finished = [scene for scene, files in inputs.items() if _up_to_date(files)]
-            if finished and len(finished) < len(plan.scenes):
-                command = [sys.executable, "-m", "hocsearch.pipeline.jobs", "report"]
-                command += [
-                    order(plan, "report"),
-                    "--threads",
-                    "1",
-                    "--outputs",
-                    f"results/{name}.json",
-                    f"results/{name}/index.html",
-                ]
-                command += ["--log", f"results/{name}/logs/report.log"]
-                subprocess.call([*command, "--inputs", *_results(plan, finished)])
+            wanted = [*_results(plan, plan.scenes), *deliveries(plan)]
+            made = list(filter(audit.holds, wanted))
+            if manifest_of(plan) in made and len(made) < len(wanted):
+                command = [sys.executable, "-P", "-m", "hocsearch.pipeline.jobs", "report"]
+                command += [order(plan, "report"), "--threads", "1", "--inputs", *made]
+                command += ["--outputs", f"results/{name}.json", f"results/{name}/index.html"]
+                subprocess.call([*command, "--log", f"results/{name}/logs/report.log"])
+                void_receipt(Path(f"results/{name}.json"))  # Snakemake's record is of another one.
 
     def ask_experiments(self, name: str, question: Callable[[Experiments], Any]) -> Any:
         with _plainly():
@@ -98,7 +102,19 @@ class Runs:
             )
         if name not in self.planned:
             self.planned[name] = Plan(self.config, name)
+            if self._workflow.is_main_process:
+                self._distrust(name)
         return self.planned[name]
+
+    def _distrust(self, name: str) -> None:
+        """Runs while the graph is built, and forces jobs as Snakemake does for incomplete files."""
+        from snakemake.io import IOFile
+
+        def is_recorded(output: str) -> bool:
+            return self._workflow.persistence.metadata(IOFile(output)) is not None
+
+        sweep_store()
+        self._workflow.dag.forcefiles.update(take_stock(Path("results", name), is_recorded))
 
 
 def scene_files(plan: Plan, scenes: Iterable[str], files: Sequence[str]) -> list[str]:
@@ -112,31 +128,14 @@ def deliveries(plan: Plan) -> list[str]:
     return [f"results/{plan.name}/library/library.png", *files]
 
 
-def _manifest(plan: Plan) -> str:
+def manifest_of(plan: Plan) -> str:
     return f"results/{plan.name}/library/trees.json"
 
 
 def _results(plan: Plan, scenes: Collection[str]) -> list[str]:
     """What a report reads."""
     return [
-        _manifest(plan),
+        manifest_of(plan),
         *scene_files(plan, scenes, ["alignments.json", "seconds.json"]),
         *scene_files(plan, filter(plan.detects, scenes), ["instances.json"]),
     ]
-
-
-def _up_to_date(files: list[str]) -> bool:
-    """Whether all exist and the last is the newest. A failed job loses only its own outputs."""
-    times = [Path(file).stat().st_mtime_ns if Path(file).exists() else math.inf for file in files]
-    return times[-1] == max(times) < math.inf
-
-
-def _forget_if_pruned(folder: Path) -> None:
-    """Remove the manifests that point to entries which have since left the store."""
-    for manifest in folder.glob("[!.]*.json"):
-        for category in json.loads(manifest.read_bytes())["categories"].values():
-            entries = [store.entry("trees", category["tree"])] if "tree" in category else []
-            for kind in ("shards", "embeddings"):
-                entries += [store.entry(kind, name) for name in category.get(kind, [])]
-            if not all(entry.exists() for entry in entries):
-                manifest.unlink(missing_ok=True)

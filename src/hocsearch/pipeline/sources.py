@@ -37,6 +37,12 @@ def weights_of(source: Source, settings: DetectSettings) -> Path | str | None:
     return settings.checkpoint if source == "softgroup" else None
 
 
+def weight_files(weights: Path | str | None) -> list[Path]:
+    """A checkpoint, or what a model's folder holds. A name on Hugging Face has none."""
+    paths = [Path(weights), *sorted(Path(weights).glob("*"))] if weights else []
+    return [path.absolute() for path in paths if path.is_file()]
+
+
 def check_source(source: Source, scan: Path | str, has_labels: bool) -> None:
     if source == "labels" and not has_labels:
         raise InputError(

@@ -1,16 +1,17 @@
 """Scan2CAD's annotations: the CAD models that people aligned to ScanNet's scans."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hocsearch.errors import InputError
 from hocsearch.files import read_json
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import affine, upright_from
 from hocsearch.library.categories import canonical
+from hocsearch.scan.annotation_index import as_scan2cad, scene_texts
 from hocsearch.scan.recording import quaternion_poses
 
 SYMMETRIES = {
@@ -34,13 +35,15 @@ class Annotation:
 
 def read_annotations(path: Path) -> dict[str, list[Annotation]]:
     """Each scene's objects, in the order of `full_annotations.json`."""
-    try:
+    with as_scan2cad(path):
         return {scene["id_scan"]: _scene(scene) for scene in read_json(path)}
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path} is not in the format of Scan2CAD's full_annotations.json ({error!r}). "
-            "Give that file as it was released."
-        ) from error
+
+
+def annotations_of(path: Path, scene: str) -> list[Annotation]:
+    """One scene's objects, or none if the file does not list it."""
+    text = scene_texts(path).get(scene)
+    with as_scan2cad(path):
+        return _scene(json.loads(text)) if text else []
 
 
 def model_box(

@@ -15,9 +15,13 @@ LIMITS = {
 }
 
 
+class Damaged(InputError):
+    """A file that is there but cannot be used. Unlike a missing one, it stops only its scene."""
+
+
 def check_limit(source: Path | str, count: int, what: str) -> None:
     if count > LIMITS[what]:
-        raise InputError(
+        raise Damaged(
             f"{source} has {count:,} {what}, but the limit is {LIMITS[what]:,}. "
             "If it is not damaged, thin it out or split it."
         )
@@ -36,7 +40,7 @@ def reading(source: Path | str, what: str) -> Iterator[None]:
         ) from error
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
-        raise InputError(
+        raise Damaged(
             f"Cannot read {source} as {what} ({cause or type(error).__name__}). "
             "It is damaged or cut short: copy or export it again."
         ) from error

@@ -13,7 +13,9 @@ from typing import TextIO
 from pydantic import validate_call
 
 from hocsearch.errors import InputError
-from hocsearch.pipeline.jobs import Job
+from hocsearch.pipeline.jobs import Extras, Job
+from hocsearch.pipeline.lifeline import end_with_launcher
+from hocsearch.pipeline.receipts import begin_receipt, finish_receipt
 
 
 class _LogAndShow(io.TextIOBase):
@@ -38,10 +40,13 @@ def main() -> int:
     parser.add_argument("--inputs", type=Path, nargs="*")
     parser.add_argument("--outputs", type=Path, nargs="*")
     given = parser.parse_args()
+    end_with_launcher()
+    job = Job(given.inputs, given.outputs, given.threads)
     with given.log.open("w") as log, redirect_stderr(_LogAndShow(log)):
         try:
             run = validate_call(importlib.import_module(f"{__package__}.{given.stage}").run)
-            run(Job(given.inputs, given.outputs, given.threads), **given.order["arguments"])
+            receipt = begin_receipt(given.stage, given.order, job.inputs)
+            finish_receipt(receipt, job, run(job, **given.order["arguments"]) or Extras())
         except (InputError, OSError) as error:
             print(f"Error: {error}", file=sys.stderr)
             return 1

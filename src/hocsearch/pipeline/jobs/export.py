@@ -4,13 +4,14 @@ from pathlib import Path
 
 from hocsearch.alignments import SceneAlignments
 from hocsearch.export.write import write_exports
+from hocsearch.library.source import consulted
 from hocsearch.objects.storage import read_targets
-from hocsearch.pipeline.jobs import Job
+from hocsearch.pipeline.jobs import Extras, Job
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.storage import load_scan
 
 
-def run(job: Job, path: Path, library: Path, formats: list[str]) -> None:
+def run(job: Job, path: Path, library: Path, formats: list[str]) -> Extras:
     scan = load_scan(job.inputs[0])
     write_exports(
         job.outputs[0],
@@ -22,3 +23,4 @@ def run(job: Job, path: Path, library: Path, formats: list[str]) -> None:
         library,
         job.threads,
     )
+    return Extras(read=consulted)  # materials and textures

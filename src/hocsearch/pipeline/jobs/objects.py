@@ -9,7 +9,7 @@ from hocsearch.objects import requests
 from hocsearch.objects.select import select_targets
 from hocsearch.objects.storage import write_targets
 from hocsearch.pipeline.jobs import Job
-from hocsearch.scan.annotations import read_annotations
+from hocsearch.scan.annotations import annotations_of
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.labels import read_mapping
 from hocsearch.scan.storage import load_scan
@@ -32,7 +32,7 @@ def run(
         asked = from_detections(detections)
         scan = replace(scan, notes=(*scan.notes, account(detections)))
     elif annotations:
-        asked = requests.from_annotations(scan, read_annotations(annotations).get(scan.name, []))
+        asked = requests.from_annotations(scan, annotations_of(annotations, scan.name))
     elif source == "labels":
         asked = requests.from_labels(scan)
     else:

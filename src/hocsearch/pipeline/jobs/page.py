@@ -7,7 +7,7 @@ from hocsearch.files import read_json
 from hocsearch.objects.storage import read_targets
 from hocsearch.pipeline.jobs import Job
 from hocsearch.review.page import write_page
-from hocsearch.scan.annotations import read_annotations
+from hocsearch.scan.annotations import annotations_of
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.storage import load_scan
 
@@ -22,6 +22,6 @@ def run(job: Job, path: Path, overrides: Path | None, annotations: Path | None) 
         SceneAlignments.read(job.inputs[3]),
         read_json(job.inputs[0]),
         overrides,
-        read_annotations(annotations).get(scan.name) if annotations else None,
+        annotations_of(annotations, scan.name) if annotations else None,
         job.threads,
     )

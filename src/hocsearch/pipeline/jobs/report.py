@@ -8,15 +8,19 @@ from statistics import fmean
 from typing import Any
 
 from hocsearch.alignments import SceneAlignments
+from hocsearch.export.annotations import merge_annotations
+from hocsearch.export.names import ANNOTATIONS, OUTPUTS
 from hocsearch.files import read_json, write_json
+from hocsearch.library.source import consulted
 from hocsearch.metrics.instances import average_precision
 from hocsearch.metrics.report import evaluate
-from hocsearch.pipeline.jobs import Job
+from hocsearch.pipeline.jobs import Extras, Job
+from hocsearch.pipeline.provenance import provenance
 from hocsearch.review.index import write_index
 from hocsearch.scan.annotations import read_annotations
-from hocsearch.settings import MetricSettings
 
 FORMAT = 1
+MERGED = "merged_annotations.json"
 
 
 def run(
@@ -27,23 +31,23 @@ def run(
     annotations: Path | None,
     annotated_models: Path,
     own_pool: bool,
-    library_up: str,
-    settings: MetricSettings,
-) -> None:
-    manifest = read_json(job.inputs[0])
+    settings: dict[str, Any],  # those in effect
+) -> Extras:
+    manifest, inputs = read_json(job.inputs[0]), set(job.inputs)
+    top = job.outputs[0].parent / name
     results: dict[str, SceneAlignments | None] = {}
     seconds, pages, instances, failures = [], {}, [], {}
     for scene in scenes:
-        folder = job.outputs[0].parent / name / "scenes" / scene
-        if folder / "alignments.json" in job.inputs:
+        folder = top / "scenes" / scene
+        if folder / "alignments.json" in inputs:
             result = SceneAlignments.read(folder / "alignments.json")
             results[result.scene] = pages[scene] = result
-            if folder / "instances.json" in job.inputs:
+            if folder / "instances.json" in inputs:
                 instances.append(read_json(folder / "instances.json"))
             seconds.append(list(read_json(folder / "seconds.json").values()))
         else:
             results[scene] = None
-            failures[scene] = _reason(job.outputs[0].parent / name / "logs", scene)
+            failures[scene] = _reason(top / "logs", scene)
     found = [result for result in results.values() if result]
     report: dict[str, Any] = {
         "format": FORMAT,
@@ -74,9 +78,9 @@ def run(
             read_annotations(annotations),
             library=Path(manifest["folder"]),
             annotated_models=annotated_models,
-            library_up=library_up,
+            library_up=settings["library"]["up"],
             own_pool=own_pool,
-            **settings.model_dump(),
+            **settings["metrics"],
         )
         score = report["alignment"]["strict"]["instance"]
         print(
@@ -84,13 +88,23 @@ def run(
             f"(strict open-library protocol). See {job.outputs[0]}",
             file=sys.stderr,
         )
+    (top / MERGED).unlink(missing_ok=True)
+    if merging := "scan2cad" in settings["export"]["formats"]:
+        exported = [scene for scene in scenes if top / "scenes" / scene / "export" in inputs]
+        inside = Path("export", *OUTPUTS["scan2cad"], ANNOTATIONS)
+        merge_annotations([top / "scenes" / scene / inside for scene in exported], top / MERGED)
+        report["merged_annotations"] = {"file": str(top / MERGED), "scenes": len(exported)}
+    report["provenance"] = provenance(settings, job.inputs[0], map(str, job.inputs), found)
     write_index(job.outputs[1], report, pages)
     write_json(job.outputs[0], report)
+    return Extras(kept=[top / MERGED] * merging, read=consulted)
 
 
 def _reason(logs: Path, scene: str) -> str:
     """What the scene's last job said. Job after job of a scene runs until one fails."""
     found = logs.glob(f"*/{glob.escape(scene)}.log")
     last = max(found, key=lambda log: log.stat().st_mtime_ns, default=None)
-    lines = last.read_text().splitlines() if last else []
-    return lines[-1].removeprefix("Error: ") if lines else "Its job was stopped, or never ran."
+    text = last.read_text(errors="replace").strip() if last else ""
+    if "Traceback" in text:
+        return text.splitlines()[-1]
+    return text.partition("Error: ")[2] or "Its job was stopped, or never ran."

@@ -15,7 +15,7 @@ from hocsearch.metrics.scene import Scorer
 from hocsearch.objects.storage import read_targets
 from hocsearch.objects.types import Target
 from hocsearch.pipeline.jobs import Job
-from hocsearch.scan.annotations import read_annotations
+from hocsearch.scan.annotations import annotations_of
 from hocsearch.scan.storage import load_scan
 from hocsearch.search.library import Library
 from hocsearch.settings import MetricSettings
@@ -35,7 +35,7 @@ def run(
     library = Library(read_json(job.inputs[0]), open_device(device, job.threads))
     scan, scene = load_scan(job.inputs[1]), read_targets(job.inputs[2])
     embeddings = read_json(job.inputs[3]) if budgets else {}
-    truths = read_annotations(annotations).get(scan.name, [])
+    truths = annotations_of(annotations, scan.name)
     methods = contenders.in_annotated_boxes(budgets) if budgets else contenders.in_instance_boxes()
     bench, outcomes = Bench(library, scan, methods), list[Outcome]()
     failed = {item.id: item.reason for item in scene.targets if not isinstance(item, Target)}
