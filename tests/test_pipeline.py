@@ -132,12 +132,16 @@ def test_own_pools_give_the_official_figure_and_a_broken_scene_counts_as_misses(
     report = json.loads((tmp_path / "results/pool.json").read_text())
     assert report["failed_scenes"] == ["broken", "headless"]
     assert "no whole header" in report["failures"]["headless"]
-    assert list(read_annotations(tmp_path / report["merged_annotations"]["file"])) == ["scene9000_00"]
+    assert list(read_annotations(tmp_path / report["merged_annotations"]["file"])) == [
+        "scene9000_00"
+    ]
     assert str(tmp_path / "truth.json") in report["provenance"]["files"]
     assert 0.35 < report["alignment"]["official"]["instance"]["accuracy"] <= 0.5
 
 
-def test_a_rerun_over_damaged_files_equals_a_fresh_run_on_other_cores_and_another_store(tmp_path, generated, room):
+def test_a_rerun_over_damaged_files_equals_a_fresh_run_on_other_cores_and_another_store(
+    tmp_path, generated, room
+):
     entries = [
         {"id": i, "category": t.category, "center": list(t.box.center), "size": [1.2, 1.2, 1.2]}
         for i, t in enumerate(room.truth)
