@@ -177,3 +177,6 @@ runs:
       models: {chair: 100, table: 100, cabinet: 100, bookshelf: 100, sofa: 100, bed: 100, trash bin: 100, display: 100}
       rooms: 0
       seed: 1000
+
+  shipped_softgroup: # `snakemake --cores 1 results/shipped_softgroup/softgroup.pt` trains it again
+    generate: {lived_in: true, rooms: 320}

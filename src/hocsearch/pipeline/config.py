@@ -20,11 +20,12 @@ Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
 
 class Generate(Record):
-    models: dict[str, PositiveInt]
+    models: dict[str, PositiveInt] = Field(default_factory=dict)
     rooms: NonNegativeInt
     seed: NonNegativeInt = 0
     in_library: bool = True
     unobserved: Annotated[float, Field(ge=0, le=1)] = 0
+    lived_in: bool = False  # cluttered rooms to train on, with no frames, models or annotations
 
 
 class Run(Record):
