@@ -1,6 +1,7 @@
 """Standing each model on what carries it: another model, the floor or a wall."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def settle(bodies: Sequence[Body]) -> None:
         body, floor = bodies[n], floors[n]
         floor = float(np.median(known)) if floor is None and known else floor
         near = (np.abs(centers - centers[n]) < reaches + reaches[n]).all(axis=1)
-        nearby[body], done[n] = [bodies[m] for m in np.flatnonzero(near & done)], True
+        nearby[body], done[n] = list(compress(bodies, near & done)), True
         _stand(body, floor, nearby[body])
         for other in nearby[body]:
             nearby[other].append(body)
