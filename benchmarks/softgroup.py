@@ -117,7 +117,7 @@ def main():
     figures = {each.__name__: each for each in (generated, real, speed)}
     parser.add_argument("figure", choices=figures)
     parser.add_argument("data", type=Path, nargs="?")
-    parser.add_argument("--rooms", type=int, default=12)
+    parser.add_argument("--rooms", type=int, default=10)
     parser.add_argument("--copies", type=int, default=1)
     parser.add_argument("--shipped", action="store_true")
     given = parser.parse_args()
