@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: demo test gpu-check
+.PHONY: demo test gpu-check cluster-test install-test
 
 demo: .venv/.base
 	$(BIN)/snakemake --cores $(CORES) results/demo.json
@@ -16,6 +16,12 @@ test: .venv/.dev
 
 gpu-check: .venv/.cuda
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/gpu_check.py
+
+cluster-test: .venv/.dev
+	PATH="$(abspath $(BIN)):$$PATH" tests/cluster.sh
+
+install-test: .venv/.dev
+	PATH="$(abspath $(BIN)):$$PATH" tests/install.sh
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

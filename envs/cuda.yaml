@@ -2,7 +2,6 @@
 # The pins are pyproject.toml's. Jobs take hocsearch itself from the installation that starts them.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - libegl # Open3D links against these four.

@@ -18,6 +18,7 @@ from numba.core import caching
 
 from hocsearch import store
 
+KIND = "kernels"  # their folder in the store
 UNREADABLE = OSError, EOFError, pickle.UnpicklingError
 
 
@@ -25,7 +26,7 @@ class StoreLocator(caching.InTreeCacheLocator):
     """For a read-only installation. A cluster's nodes can write to the store, if not to a home."""
 
     def get_cache_path(self) -> str:
-        return str(store.root() / "kernels" / self.get_suitable_cache_subpath(self._py_file))
+        return str(store.root() / KIND / self.get_suitable_cache_subpath(self._py_file))
 
 
 def make_safe(module: ModuleType) -> None:
