@@ -26,6 +26,7 @@ dependencies:
       - open3d==0.20.0
       - pillow==13.0.0
       - platformdirs==4.16.0
+      - psutil==7.2.2
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - rich==15.0.0

@@ -7,6 +7,8 @@ rule detect:
         SCENE / "instances.json",
     log:
         LOGS / "detect/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     threads: cores_per_scene
@@ -29,6 +31,8 @@ rule verify:
         SCENE / "verified.h5",
     log:
         LOGS / "verify/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     threads: cores_per_scene

@@ -26,6 +26,8 @@ rule embed:
         LIBRARY / "embeddings.json",
     log:
         LOGS / "embed.log",
+    group:
+        "index"
     conda:
         environment
     threads: workflow.cores
@@ -43,6 +45,8 @@ rule trees:
         LIBRARY / "trees.json",
     log:
         LOGS / "trees.log",
+    group:
+        "index"
     conda:
         environment
     params:

@@ -15,6 +15,8 @@ rule trial_objects:
         TRIAL / "objects.h5",
     log:
         TRIAL_LOGS / "objects.log",
+    group:
+        "trials"
     conda:
         environment
     params:
@@ -32,6 +34,8 @@ rule trial_embeddings:
         TRIAL / "embeddings.json",
     log:
         TRIAL_LOGS / "embed_objects.log",
+    group:
+        "trials"
     conda:
         environment
     params:
@@ -51,6 +55,8 @@ rule trials:
         TRIAL / "trials.json",
     log:
         TRIAL_LOGS / "trials.log",
+    group:
+        "trials"
     conda:
         environment
     resources:  # All of the card, since the trials are timed.

@@ -12,6 +12,8 @@ rule picture:
         ),
     log:
         LOGS / "picture/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     params:
@@ -31,6 +33,8 @@ rule page:
         SCENE / "report.html",
     log:
         LOGS / "page/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     threads: cores_beside

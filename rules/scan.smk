@@ -6,6 +6,8 @@ rule scan:
         SCENE / "scan.h5",
     log:
         LOGS / "scan/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     params:
@@ -23,6 +25,8 @@ rule objects:
         SCENE / "objects.h5",
     log:
         LOGS / "objects/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     params:

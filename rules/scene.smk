@@ -9,6 +9,8 @@ rule scene:
         SCENE / "alignments.json",
     log:
         LOGS / "scene/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     threads: cores_per_scene
@@ -31,6 +33,8 @@ rule export:
         directory(SCENE / "export"),
     log:
         LOGS / "export/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     threads: cores_beside

@@ -7,6 +7,8 @@ rule embed_objects:
         SCENE / "embeddings.json",
     log:
         LOGS / "embed_objects/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     params:
@@ -27,6 +29,8 @@ rule search:
         SCENE / "seconds.json",
     log:
         LOGS / "search/{scene}.log",
+    group:
+        "scene"
     conda:
         environment
     threads: cores_per_scene
