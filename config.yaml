@@ -101,11 +101,11 @@ training: # of `snakemake results/NAME/encoder.pt`. The shipped encoder was trai
 
 softgroup_training: # of `snakemake results/NAME/softgroup.pt`. The shipped model was trained with these.
   architecture: small # or scannet, the authors'
-  backbone_steps: 6000
+  backbone_steps: 3600
   refinement_steps: 600
   batch: 2 # scans in a step
   points: 12000 # of each; larger scans are cropped
-  learning_rate: 0.004
+  learning_rate: 0.005
   seed: 0
 
 presets:

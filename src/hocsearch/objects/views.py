@@ -28,6 +28,20 @@ class Views:
     def mask(self) -> np.ndarray:
         return (self.scan > 0) & (self.scan < self.background)
 
+    def lifted(self, depth: np.ndarray, pixels: tuple[np.ndarray, ...]) -> np.ndarray:  # (N, 3)
+        """The points that one of these depth images shows at (view, y, x)."""
+        view, y, x = pixels
+        rays = np.stack([x, y, np.ones(len(x))], axis=1) * depth[view, y, x, None]
+        inverses = np.linalg.inv(self.pixel_from_scan[..., :3])[view]
+        return (inverses @ (rays - self.pixel_from_scan[view, :, 3])[..., None])[..., 0]
+
+    def unmeshed(self) -> np.ndarray:  # (N, 3)
+        """What the sensor measured in front of the mesh: a phone's loses thin things."""
+        if self.sensor is None:
+            return np.empty((0, 3))
+        nearer = (self.sensor < self.scan - 2 * SENSOR_NOISE) | (self.scan == 0)
+        return self.lifted(self.sensor, np.nonzero(nearer & (self.sensor > 0)))
+
     def trusted(self, facade: bool) -> "Views":
         """Without the pixels that say nothing of the object, so that a model may cover them freely.
 

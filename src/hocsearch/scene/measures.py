@@ -24,7 +24,7 @@ NO_RIVALS = 0.35  # the usual disagreement
 class Measures(NamedTuple):
     unexplained: float  # share of the object's points that are far from the model
     intruding: float  # share of the model's surface that is off the scan, in space seen empty
-    intruding_far: float  # and far off it
+    intruding_far: float  # and far off both it and all else that the sensor measured
     stretch: float  # log ratio of the largest of its three scales to the smallest
     oddness: float  # see `sizes.oddness`
     length: float  # metres, of its footprint
@@ -44,6 +44,12 @@ def measure(evidence: Evidence, placed: Placement, rivals: Sequence[Placement]) 
     unit = box.local(probes) / box.size
     off_scan = evidence.cloud.query(probes, distance_upper_bound=FAR * diagonal)[0] / diagonal
     empty = evidence.seen_empty(probes)
+    off_sensor = (
+        neighbours(evidence.small_views.unmeshed()).query(
+            probes, distance_upper_bound=FAR * diagonal
+        )[0]
+        / diagonal
+    )
 
     def off_model(points: np.ndarray, share: float) -> float:
         return float(np.isinf(model.query(points, distance_upper_bound=share * diagonal)[0]).mean())
@@ -61,7 +67,7 @@ def measure(evidence: Evidence, placed: Placement, rivals: Sequence[Placement]) 
     return Measures(
         off_model(evidence.points[:PROBES], FAR),
         float(np.mean(empty & (off_scan > NEAR))),
-        float(np.mean(empty & (off_scan > FAR))),
+        float(np.mean(empty & (np.minimum(off_scan, off_sensor) > FAR))),
         float(np.ptp(np.log(box.size / pool.proportions[placed.model]))),
         oddness(pool.categories[placed.model], box.size),
         float(box.size[:2].max()),

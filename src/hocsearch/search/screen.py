@@ -62,9 +62,4 @@ def _mask_points(views: Views, share: np.ndarray) -> np.ndarray:
         return np.empty((0, 3))
     weight = np.cumsum(share[view])
     chosen = np.searchsorted(weight, (np.arange(MASK_POINTS) + 0.5) / MASK_POINTS * weight[-1])
-    view, y, x = view[chosen], y[chosen], x[chosen]
-    pixels = np.stack([x, y, np.ones(len(x))], axis=1) * views.scan[view, y, x, None]
-    matrices = views.pixel_from_scan
-    return (np.linalg.inv(matrices[..., :3])[view] @ (pixels - matrices[view, :, 3])[..., None])[
-        ..., 0
-    ]
+    return views.lifted(views.scan, (view[chosen], y[chosen], x[chosen]))
