@@ -1,9 +1,10 @@
 """How much furniture a detector finds in five real scans whose labels are hidden from it.
 
-    python benchmarks/detection.py DATA [--detector MODULE:FUNCTION] [--scans N ...]
+    python benchmarks/detection.py DATA [--detector MODULE:FUNCTION] [--scans N ...] [--verify LIBRARY]
 
 FUNCTION takes a scan and returns its `Detections`. The default is the 2D route, asked for all of
 ShapeNet's categories. --colorless hides the colours too.
+--verify corrects the detections by fitting.
 Chairs, tables, sofas and beds are counted, and a desk counts as a table. A hit needs the right
 class as the first label, and an axis-aligned box IoU of 0.25. Each object is hit once, so a
 duplicate is false, and so is a stool that is called a chair.
@@ -13,6 +14,7 @@ import argparse
 import pkgutil
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +27,9 @@ from hocsearch.library.categories import SYNSETS
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.read import read_scan
+from hocsearch.scene.evidence import Context
+from hocsearch.verify.correct import correct
+from hocsearch.verify.trials import Bench
 
 SCANS = {
     "scene0000_00": "scannet-scene0000_00/scans",
@@ -115,13 +120,28 @@ def in_images(scan):
     return detect_in_images(scan, None, list(SYNSETS.values()), EXAMPLE, "cpu", 1)
 
 
+def by_softgroup(scan):
+    from hocsearch.softgroup.segment import segment
+
+    return segment(scan, None, "cpu", 1)
+
+
+def verified(detector, library, scan):
+    chosen = harness.settings()
+    context = Context(library, scan, chosen.search, chosen.refine, None)
+    return correct(Bench(context, None, MAPPING), detector(scan), 1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--detector", type=pkgutil.resolve_name, default=in_images)
     parser.add_argument("--colorless", action="store_true")
     parser.add_argument("--scans", nargs="+", choices=SCANS, default=SCANS)
+    parser.add_argument("--verify", type=Path)
     given = parser.parse_args()
+    if given.verify:
+        given.detector = partial(verified, given.detector, harness.open_library(given.verify))
     scans = (
         read_scan(given.data / SCANS[name] / name, harness.settings().scan) for name in given.scans
     )

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from hocsearch.detect.types import Detection, Detections
+from hocsearch.objects.patches import cut_into_patches
 from hocsearch.verify.hypotheses import best_reading, merged
-from hocsearch.verify.masks import redrawn
+from hocsearch.verify.masks import redrawn, snapped
 from hocsearch.verify.trials import Bench, Trial
 
 MISFIT = 0.4, 1.2  # from which a detection of no confidence is dropped, and one of full confidence
@@ -22,15 +23,16 @@ def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
         return best_reading(bench, trial) if trial else []
 
     wanted, others = list[Detection](), list[Detection]()
-    for item in detections.found:
+    patches = cut_into_patches(bench.surface)
+    for item in snapped(patches, detections.found):
         (others if item.labels and not bench.category(item.labels[0]) else wanted).append(item)
     with ThreadPoolExecutor(threads) as workers:
         parts = [trial for trials in workers.map(readings, wanted) for trial in trials]
         whole = sorted(merged(bench, parts), key=lambda trial: -trial.detection.confidence)
-        outlined = workers.map(partial(_outlined, bench), whole, redrawn(bench.surface, whole))
+        outlined = workers.map(partial(_outlined, bench), whole, redrawn(patches, whole))
         found = list(filter(None, outlined))
-    counts = {"of a kind in the library": len(wanted), "rows split": len(parts)}
-    counts |= {"duplicates merged": len(whole), "explained by a model": len(found)}
+    counts = {"of a kind in the library": len(wanted), "with rows split": len(parts)}
+    counts |= {"with duplicates merged": len(whole), "explained by a model": len(found)}
     return Detections(detections.source, found + others, detections.counts | counts)
 
 

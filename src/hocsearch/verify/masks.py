@@ -1,25 +1,46 @@
-"""Drawing each object's mask again from the model that was fitted to it."""
+"""Better masks: from the scan's smooth patches before a model is fitted, and from it after."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from hocsearch.detect.types import Detection
 from hocsearch.objects.membership import MOSTLY
-from hocsearch.objects.patches import cut_into_patches
-from hocsearch.objects.surface import FLOOR_BAND, Surface
+from hocsearch.objects.patches import Patches
+from hocsearch.objects.surface import FLOOR_BAND
 from hocsearch.scene.evidence import neighbours
 from hocsearch.verify.trials import Trial
 
+FOREIGN = 0.35  # A patch of which less is detected belongs to something else,
+FLUSH = 0.5  # unless such patches make up this much of a detection, as of a built-in cabinet.
 ON_MODEL = 0.05  # metres within which the model explains a point
 MARGIN = 0.05, 0.04  # metres, and share of its size, by which an object may exceed the model's box
 LOYALTY = 0.04  # metres by which another model must be nearer to take a detection's patch
 
 
-def redrawn(surface: Surface, trials: Sequence[Trial]) -> list[np.ndarray]:
+def snapped(patches: Patches, found: Sequence[Detection]) -> list[Detection]:
+    """Each detection without its corners of floor and walls, and with the rest of its patches."""
+    patch_areas = np.maximum(np.bincount(patches.patch, patches.areas), 1e-12)
+    members = [np.unique(patches.node[item.vertices]) for item in found]
+    detected = np.zeros(len(patches.patch), dtype=bool)
+    for nodes in members:
+        detected[nodes] = True
+    foreign = np.bincount(patches.patch, patches.areas * detected) < FOREIGN * patch_areas
+    results = []
+    for item, nodes in zip(found, members, strict=True):
+        areas = np.bincount(patches.patch[nodes], patches.areas[nodes], len(patch_areas))
+        own = (areas > MOSTLY * patch_areas)[patches.patch] & ~detected
+        own[nodes] = ~foreign[patches.patch[nodes]]
+        flush = areas[foreign].sum() > FLUSH * areas.sum()
+        results.append(item if flush else replace(item, vertices=np.flatnonzero(own[patches.node])))
+    return results
+
+
+def redrawn(patches: Patches, trials: Sequence[Trial]) -> list[np.ndarray]:
     """Each trial's vertices: less what lies outside its model's box, and with the smooth patches
     that lie on the model. Floor, walls and table tops run on beyond it, so they stay out.
     """
-    patches = cut_into_patches(surface)
     patch_areas = np.bincount(patches.patch, patches.areas)
     owner, nearest = np.full(len(patches.points), -1), np.full(len(patches.points), np.inf)
     for index, trial in enumerate(trials):
