@@ -1,0 +1,57 @@
+"""With this folder on PYTHONPATH, each process adds its costs to the file that $PROBE names."""
+
+import atexit
+import builtins
+import json
+import os
+import resource
+import sys
+import threading
+import time
+
+JOBS = "hocsearch.pipeline.jobs"
+born, overhead, own = time.monotonic(), [time.process_time()], threading.local()
+if is_job := JOBS in sys.orig_argv:  # Its worker processes inherit the name.
+    os.environ["PROBE_STAGE"] = sys.orig_argv[sys.orig_argv.index(JOBS) + 1]
+
+
+def counted(function):
+    """Its CPU time is overhead."""
+
+    def call(*arguments, **options):
+        if getattr(own, "inside", False):
+            return function(*arguments, **options)
+        own.inside, start = True, time.thread_time()
+        try:
+            return function(*arguments, **options)
+        finally:
+            own.inside = False
+            overhead.append(time.thread_time() - start)
+            count_kernels()
+
+    call.counted = True
+    return call
+
+
+def count_kernels():
+    dispatcher = getattr(sys.modules.get("numba.core.dispatcher"), "Dispatcher", None)
+    if dispatcher and not hasattr(dispatcher.compile, "counted"):
+        dispatcher.compile = counted(dispatcher.compile)
+
+
+@atexit.register
+def record():
+    stage, cpu = os.environ.get("PROBE_STAGE", "snakemake"), time.process_time()
+    row = {
+        "stage": stage,
+        "jobs": int(is_job),
+        "wall": (time.monotonic() - born) * is_job,
+        "cpu": cpu,
+        "overhead": cpu if stage == "snakemake" else sum(overhead),
+        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+    }
+    with open(os.environ["PROBE"], "a") as file:  # noqa: PTH123
+        file.write(json.dumps(row) + "\n")
+
+
+builtins.__import__ = counted(builtins.__import__)
