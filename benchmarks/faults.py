@@ -1,6 +1,6 @@
 """Disturb `hocsearch run`, start the same command again, and compare with an undisturbed run.
 
-python benchmarks/faults.py FOLDER [kills] [truncations] [full_disk] [together] [--runs N]
+python benchmarks/faults.py FOLDER [kills] [truncations] [full_disk] [together] [--kills N]
 """
 
 import argparse
@@ -87,10 +87,11 @@ class Trial:
         return {path: path.stat().st_ino for path in self.store.glob("*/[!.]*") if path.is_file()}
 
 
-def kills(folder, expected, runs, seconds):
+def kills(folder, expected, wanted, seconds, seed):
     """Each run is killed several times, after a random share of its work, and then finishes."""
-    dice, count, again = random.Random(0), 0, 0
-    for _ in range(runs):
+    dice, count, again, runs = random.Random(seed), 0, 0, 0
+    while count < wanted:
+        runs += 1
         trial, entries, finished = Trial(folder, "killed"), {}, set()
         for victim in dice.sample(VICTIMS, KILLS_A_RUN):
             before, process = trial.receipts(), trial.start()
@@ -123,18 +124,17 @@ def spend(process, seconds):
     """Wait until a run has used this much CPU time. Returns its processes and their commands."""
     used, family = {}, []
     while process.poll() is None and sum(used.values()) < seconds:
-        time.sleep(0.05)
+        time.sleep(0.2)
         with suppress(psutil.NoSuchProcess):
             family = [(p, p.cmdline()) for p in process.children(recursive=True)]
             used |= {p: sum(p.cpu_times()[:2]) for p in (process, *(p for p, _ in family))}
     return family
 
 
-def truncations(folder, expected, runs):
+def truncations(trial, expected):
     """Halve one file of each kind in the store, then a random third of all files, then all."""
-    trial, dice = Trial(folder, "truncated"), random.Random(0)
-    trial.finish(expected)
-    for share in [None, *[1 / 3] * (runs - 2), 1]:
+    dice = random.Random(0)
+    for share in (None, 1 / 3, 1):
         files = sorted(p for p in (*trial.store.rglob("*"), *trial.out.glob(".hocsearch/**/*")))
         files = [path for path in files if path.is_file()]
         kinds = {(p.parent, p.suffix): p for p in files if p.is_relative_to(trial.store)}
@@ -176,19 +176,20 @@ def main():
     parser.add_argument(
         "faults", nargs="*", default=["kills", "truncations", "full_disk", "together"]
     )
-    parser.add_argument("--runs", type=int, default=6)
+    parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     folder = given.folder
     write_inputs(folder)
-    expected = Trial(folder, "undisturbed").finish()
+    undisturbed = Trial(folder, "undisturbed")
+    expected = undisturbed.finish()
     seconds = sum(os.times()[2:4])
     print(f"undisturbed: {seconds:.1f} CPU-seconds, with any compilation of kernels", flush=True)
     faults = {
-        "kills": lambda: kills(folder, expected, given.runs, seconds),
-        "truncations": lambda: truncations(folder, expected, given.runs),
+        "kills": lambda: kills(folder, expected, given.kills, seconds, given.seed),
+        "truncations": lambda: truncations(undisturbed, expected),
         "full_disk": lambda: full_disk(folder, expected),
         "together": lambda: together(folder, expected),
-        "none": lambda: None,
     }
     for name in given.faults:
         faults[name]()
