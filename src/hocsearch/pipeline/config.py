@@ -106,7 +106,9 @@ def default_config() -> Config:
 def read_config(path: Path) -> Any:
     """As Snakemake reads it, but a key given twice is refused and a fault's place is named."""
     try:
-        loader = yaml.SafeLoader(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        loader = yaml.SafeLoader(text)
+        loader.name = path.name
         if not (document := loader.get_single_node()):
             return {}
         _refuse_repeats(document, path)
@@ -114,8 +116,8 @@ def read_config(path: Path) -> Any:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.YAMLError as error:
-        tabs = " Use spaces, not tabs." * ("'\\t'" in str(error))
-        raise InputError(f"{path} is not valid YAML.{tabs} Correct it: {error}") from error
+        spaces = " Use plain spaces, not tabs or no-break ones." * ("\t" in text or "\xa0" in text)
+        raise InputError(f"{path} is not valid YAML.{spaces} Correct it: {error}") from error
 
 
 def _refuse_repeats(node: yaml.Node, path: Path) -> None:
