@@ -66,7 +66,7 @@ def demo(
     from hocsearch.pipeline.project import start_snakemake
 
     options = ["--cores", str(cores or "all"), "--directory", str(out.absolute())]
-    start_snakemake(["results/demo.json", *options, "--quiet"], own_config=False)
+    start_snakemake(["results/demo.json", *options, "--quiet", "rules"], own_config=False)
 
 
 @app.command()

@@ -11,7 +11,7 @@ retries: 2 # Each doubles the memory and the time.
 default-resources: # `runtime` is in minutes.
   # slurm_account: lab
   # slurm_partition: cpu
-  # slurm_partition: "'gpu' if wildcards.get('scene') or 'train' in rulename else 'cpu'"
+  # slurm_partition: "'gpu' if wildcards.get('scene') else 'cpu'"
   mem_mb: 1000 * 2**(attempt - 1)
   runtime: 2 * 2**(attempt - 1)
 
