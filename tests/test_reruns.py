@@ -227,6 +227,15 @@ def test_a_scan_is_made_once_for_all_runs_and_again_if_its_entry_is_cut_short(
         assert output.read_bytes() == (tmp_path / "first/scan.h5").read_bytes()
 
 
+def test_a_remembered_value_that_is_cut_short_anywhere_is_computed_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOCSEARCH_CACHE", str(tmp_path))
+    store.remembered("scenes", "loss", lambda: 0.0262694)
+    (entry,) = tmp_path.glob("scenes/*")
+    for size in range(entry.stat().st_size):
+        os.truncate(entry, size)
+        assert store.remembered("scenes", "loss", lambda: 0.0262694) == 0.0262694
+
+
 def test_every_shipped_file_is_in_the_code_digest_of_a_job():
     jobs = [f"pipeline/jobs/{path.name}" for path in store.PACKAGE.glob("pipeline/jobs/*.py")]
     modules = set().union(*map(store.imported_files, jobs))

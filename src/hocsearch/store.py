@@ -31,6 +31,7 @@ Kind = Literal[
     "scenes",  # the steps of verification and of the scene stage
     "kernels",
 ]
+MEMO_FORMAT = 1  # It is part of the key, so no release reads another's.
 PACKAGE = Path(__file__).parent
 IMPORT = re.compile(r"from hocsearch([\w.]*) import (\([^)]*|.*)")
 SHIPPED = re.compile(r'Path\(__file__\)\.(?:with_name\(|parent / )"([^"]+)"')
@@ -122,11 +123,11 @@ def fetch(kind: Kind, name: str, build: Callable[[Path], object]) -> Path:
 
 def remembered(kind: Kind, identity: Any, compute: Callable[[], Any]) -> Any:
     """`compute()` as JSON holds it, from the store if it was done before for this identity."""
-    path = entry(kind, f"{key(identity)}.json")
+    path = entry(kind, f"{key(identity, MEMO_FORMAT)}.json")
     with suppress(FileNotFoundError, ValueError):
-        return json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())["value"]
     value = compute()
-    write_json(path, value)
+    write_json(path, {"format": MEMO_FORMAT, "value": value})  # Half a bare number is valid JSON.
     return json.loads(json.dumps(value))
 
 

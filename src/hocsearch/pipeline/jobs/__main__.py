@@ -1,9 +1,11 @@
 """The program that every rule runs."""
 
 import argparse
+import errno
 import importlib
 import io
 import json
+import os
 import sys
 import traceback
 from contextlib import redirect_stderr
@@ -12,10 +14,13 @@ from typing import TextIO
 
 from pydantic import validate_call
 
+from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.pipeline.jobs import Extras, Job
 from hocsearch.pipeline.lifeline import end_with_launcher
 from hocsearch.pipeline.receipts import begin_receipt, finish_receipt
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _LogAndShow(io.TextIOBase):
@@ -47,13 +52,24 @@ def main() -> int:
             run = validate_call(importlib.import_module(f"{__package__}.{given.stage}").run)
             receipt = begin_receipt(given.stage, given.order, job.inputs)
             finish_receipt(receipt, job, run(job, **given.order["arguments"]) or Extras())
-        except (InputError, OSError) as error:
-            print(f"Error: {error}", file=sys.stderr)
-            return 1
-        except Exception:
-            traceback.print_exc()
+        except Exception as error:
+            print(_explained(error), file=sys.stderr)
             return 1
     return 0
+
+
+def _explained(error: BaseException) -> str:
+    cause: BaseException | None = error
+    while cause:  # HDF5 raises a second error as it closes a file that it could not write.
+        if isinstance(cause, OSError) and cause.errno and cause.errno in NO_ROOM:
+            return (
+                f"Error: {os.strerror(cause.errno)}, in {Path.cwd()} or in {store.root()}. Make "
+                "room (see `hocsearch cache`) and run again: finished work is kept."
+            )
+        cause = cause.__context__
+    if isinstance(error, InputError | OSError):
+        return f"Error: {error}"
+    return "".join(traceback.format_exception(error))
 
 
 if __name__ == "__main__":
