@@ -1,6 +1,6 @@
 """How much furniture a detector finds in five real scans whose labels are hidden from it.
 
-    python benchmarks/detection.py DATA [--detector MODULE:FUNCTION] [--scans N ...] [--verify LIBRARY]
+    python benchmarks/detection.py DATA [--detector MODULE:FUNCTION] [--verify LIBRARY]
 
 FUNCTION takes a scan and returns its `Detections`. The default is the 2D route, asked for all of
 ShapeNet's categories. --colorless hides the colours too.
@@ -21,6 +21,7 @@ from typing import NamedTuple
 import harness
 import numpy as np
 
+from hocsearch.detect.distinct import pooled
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import SYNSETS
@@ -124,6 +125,10 @@ def by_softgroup(scan):
     from hocsearch.softgroup.segment import segment
 
     return segment(scan, None, "cpu", 1)
+
+
+def by_both(scan):
+    return pooled(in_images(scan), by_softgroup(scan))
 
 
 def verified(detector, library, scan):

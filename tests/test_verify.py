@@ -6,6 +6,7 @@ import pytest
 from staging import model_points, staged
 
 from hocsearch.detect.clusters import with_clusters
+from hocsearch.detect.distinct import pooled
 from hocsearch.detect.storage import read_detections, write_detections
 from hocsearch.detect.types import Detection, Detections
 from hocsearch.scan.labels import read_mapping
@@ -81,3 +82,11 @@ def test_clusters_are_whatever_stands_alone_and_has_no_name(scan, tmp_path):
     assert chairs.labels == ["chair"] and [item.labels for item in added] == [[], []]
     for instance in (TABLE, BALL):
         assert max(iou(item.vertices, own(scan, instance)) for item in added) > 0.85
+
+
+def test_pooled_detectors_give_each_object_once_under_the_more_confident_label():
+    first = Detections("a", [Detection(np.arange(10), ["sofa"], 0.6)])
+    second = Detections(
+        "b", [Detection(np.arange(2, 11), ["bed"], 0.9), Detection(np.arange(20, 30), ["bin"], 0.5)]
+    )
+    assert [item.labels for item in pooled(first, second).found] == [["bed", "sofa"], ["bin"]]

@@ -34,7 +34,7 @@ def run(
     objects: Annotated[
         str,
         typer.Option(
-            help="auto, labels, softgroup, images, a .json of boxes or a .txt of predictions."
+            help="auto, labels, softgroup, images, both, a .json of boxes or a .txt of predictions."
         ),
     ] = "auto",
     settings: Assignments = None,

@@ -47,3 +47,11 @@ def _same(first: Detection, second: Detection) -> bool:
     common = np.count_nonzero(large.take(np.searchsorted(large, small), mode="clip") == small)
     alike = first.labels[:1] == second.labels[:1] or common >= NESTED * len(large)
     return bool(alike and common >= SAME_OBJECT * len(small))
+
+
+def pooled(first: Detections, second: Detections) -> Detections:
+    """What either detector found. Where both found an object, the more confident one has it."""
+    found = sorted(first.found + second.found, key=lambda each: -each.confidence)
+    counts = first.counts | {"with the other detector's": len(found)}
+    few = distinct(Detections(f"{first.source} and {second.source}", found))
+    return replace(few, counts=counts | {"pooled": len(few.found)})

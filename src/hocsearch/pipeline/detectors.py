@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hocsearch.detect.clusters import with_clusters
-from hocsearch.detect.distinct import distinct
+from hocsearch.detect.distinct import distinct, pooled
 from hocsearch.detect.submission import read_submission
 from hocsearch.detect.types import Detections
-from hocsearch.pipeline.sources import Source
+from hocsearch.pipeline.sources import IN_IMAGES, Source
 from hocsearch.scan.types import Frames, Scan
 
 
@@ -30,12 +30,15 @@ def detect(
         from hocsearch.softgroup.segment import segmentation
 
         few, ranked = segmentation(scan, Path(weights) if weights else None, device, threads)
-    elif source == "images":
+    elif source in IN_IMAGES:
         from hocsearch.detect.images import detect_in_images
 
         few = ranked = detect_in_images(
             scan, frames, categories or [], str(weights), device, threads
         )
+        if source == "both":
+            others = detect("softgroup", None, scan, None, [], device, threads).distinct
+            few = ranked = pooled(few, others)
     else:
         ranked = read_submission(Path(source), scan)
         few = distinct(ranked)

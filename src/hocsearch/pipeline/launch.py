@@ -21,7 +21,7 @@ from hocsearch.pipeline.provenance import provenance
 from hocsearch.pipeline.publish import ALIGNMENTS, ALWAYS, publish
 from hocsearch.pipeline.relevance import in_effect
 from hocsearch.pipeline.rules import deliveries, manifest_of, scene_files
-from hocsearch.pipeline.sources import Source
+from hocsearch.pipeline.sources import NAMES, Source
 
 RUN = "run"
 PROVENANCE = "provenance.json"
@@ -56,7 +56,7 @@ def run_scan(
             ) from None
         sweep(work)
         if plan.detects(LONE_SCENE):
-            print(f"Objects come from: {source}", flush=True)
+            print(f"Finding objects with {NAMES.get(str(source), source)}", flush=True)
         write_json(work / "run.json", {"runs": {RUN: run.model_dump(mode="json")}})
         targets = [*deliveries(plan), *scene_files(plan, plan.scenes, [ALIGNMENTS])]
         command = [sys.executable, "-m", "snakemake", *targets, "--cores", str(cores), "--nolock"]

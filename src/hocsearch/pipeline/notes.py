@@ -25,7 +25,7 @@ def nothing_placed(result: SceneAlignments, source: str) -> list[str]:
             counts["no_match"] or source in DETECTORS
         ),
         "the boxes are not in the scan's coordinates, or too little was scanned": counts["failed"],
-        "the detector does not know these objects (try the other one, or give boxes)": (
+        "the detector does not know these objects (try --objects both, or give boxes)": (
             source in DETECTORS
         ),
         "the scan's up axis or unit is misread (see `hocsearch check`)": True,

@@ -13,7 +13,7 @@ from hocsearch.library.catalog import fingerprint
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.pipeline.plan import Plan
 from hocsearch.pipeline.relevance import OF_STRATEGY, for_jobs, in_effect
-from hocsearch.pipeline.sources import prediction_files, weight_files, weights_of
+from hocsearch.pipeline.sources import IN_IMAGES, prediction_files, weight_files, weights_of
 
 Terms = tuple[dict[str, Any], Any]  # a job's arguments, and what else it must be redone for
 
@@ -71,7 +71,7 @@ def _of_scene(plan: Plan, stage: str, scene: str) -> Terms:
             return scan | {"settings": settings["scan"]}, plan.scan_stats(scene)
         case "detect":
             weights = weights_of(source, plan.settings.detect)
-            prompts = plan.categories if source == "images" else []
+            prompts = plan.categories if source in IN_IMAGES else []
             return scan | {
                 "source": source,
                 "weights": weights,

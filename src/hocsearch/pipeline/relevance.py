@@ -5,6 +5,7 @@ from typing import Any
 
 from hocsearch.pipeline.config import merged, nested
 from hocsearch.pipeline.plan import Plan
+from hocsearch.pipeline.sources import IN_IMAGES
 
 OF_FRAMES = ("scan.depth_scale", "scan.poses", "scan.camera_axes", "scan.intrinsics_size")
 OF_SCENE = ("scene.groups", "scene.support", "scene.no_match")
@@ -45,7 +46,7 @@ def _unused(plan: Plan, scene: str) -> set[str]:
         **dict.fromkeys(OF_FRAMES, has_frames),
         "scan.voxel": settings.scan.source == "frames" or bool(files and files.kind == "fused"),
         "detect.checkpoint": source == "softgroup",
-        "detect.model": source == "images",
+        "detect.model": source in IN_IMAGES,
         "detect.verify": plan.detects(scene),
         "detect.silhouettes": settings.detect.silhouettes.enabled,
         "search.iterations": strategy != "exhaustive",

@@ -8,7 +8,13 @@ from hocsearch.errors import InputError
 from hocsearch.settings import DetectSettings
 
 Source = str | Path  # a word, an objects file, or predictions in ScanNet's submission format
-DETECTORS = ("softgroup", "images")
+NAMES = {
+    "softgroup": "SoftGroup",
+    "images": "the detector `images`",
+    "both": "both SoftGroup and the detector `images`",
+}
+IN_IMAGES = ("images", "both")
+DETECTORS = tuple(NAMES)
 WORDS = ("auto", "labels", "annotations", *DETECTORS)
 PREDICTIONS = ".txt"
 CHECKPOINT_SOURCE = (
@@ -17,14 +23,19 @@ CHECKPOINT_SOURCE = (
 
 
 def choose_source(asked: str, has_labels: bool, settings: DetectSettings) -> Source:
-    """`auto` is the best that is at hand, by the figures in docs/detection.md."""
+    """`auto` is the best that is at hand, by the figures in docs/automatic.md."""
     if asked not in WORDS:
         return Path(asked).expanduser().absolute()
+    if asked == "both" and settings.checkpoint:
+        raise InputError(
+            "The detector `both` uses the shipped SoftGroup, not detect.checkpoint. "
+            "Use `softgroup`, or unset the checkpoint."
+        )
     if asked != "auto":
         return asked
     if has_labels:
         return "labels"
-    return "images" if _has_detect_extra() and not settings.checkpoint else "softgroup"
+    return "both" if _has_detect_extra() and not settings.checkpoint else "softgroup"
 
 
 def is_detector(source: Source) -> bool:
@@ -32,7 +43,7 @@ def is_detector(source: Source) -> bool:
 
 
 def weights_of(source: Source, settings: DetectSettings) -> Path | str | None:
-    if source == "images":
+    if source in IN_IMAGES:
         return settings.model
     return settings.checkpoint if source == "softgroup" else None
 
@@ -49,7 +60,7 @@ def check_source(source: Source, scan: Path | str, has_labels: bool) -> None:
             f"{scan} has no labels. Let a detector find its objects with --objects auto, or give "
             "their boxes: --objects FILE.json"
         )
-    if source == "images" and not _has_detect_extra():
+    if source in IN_IMAGES and not _has_detect_extra():
         raise InputError(
             'The detector `images` needs the extra `detect`: pip install ".[detect]" in the '
             "project's folder. Or use `softgroup`."

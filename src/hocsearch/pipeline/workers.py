@@ -10,6 +10,7 @@ from typing import Any
 
 from hocsearch import store
 from hocsearch.pipeline.rules import Runs
+from hocsearch.pipeline.sources import IN_IMAGES
 
 VARIABLES = {
     # Jobs start their own threads. Libraries get none, which also keeps results the same for any
@@ -62,7 +63,7 @@ def download_for_workers(workflow: Any, runs: Runs) -> None:
     models = {
         plan.settings.detect.model
         for job in jobs
-        if (plan := runs.planned[job.run]).objects_source(job.scene) == "images"
+        if (plan := runs.planned[job.run]).objects_source(job.scene) in IN_IMAGES
     }
     for model in models:
         if not Path(model).is_dir():

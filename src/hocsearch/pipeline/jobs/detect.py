@@ -9,7 +9,7 @@ from hocsearch.metrics.instances import match_instances
 from hocsearch.pipeline.detectors import detect
 from hocsearch.pipeline.jobs import Job
 from hocsearch.pipeline.sharing import shared
-from hocsearch.pipeline.sources import DETECTORS, weight_files
+from hocsearch.pipeline.sources import DETECTORS, IN_IMAGES, weight_files
 from hocsearch.scan.classes import SCANNET20
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.layout import locate
@@ -28,7 +28,7 @@ def run(
 ) -> None:
     def find() -> None:
         scan = load_scan(job.inputs[0])
-        frames = open_frames(path, scan) if source == "images" else None
+        frames = open_frames(path, scan) if source in IN_IMAGES else None
         found = detect(source, weights, scan, frames, categories, device, job.threads)
         write_detections(job.outputs[0], found.distinct)
         scored = classes or SCANNET20[2:]
@@ -38,7 +38,7 @@ def run(
     if source not in DETECTORS:
         return find()
     files = [*weight_files(weights), *filter(None, [label_table])]
-    files += locate(path).frame_files if source == "images" else []
+    files += locate(path).frame_files if source in IN_IMAGES else []
     contents = store.file_digest(job.inputs[0]), store.content_digest(files)
     recipe = source, weights, categories, device, classes, store.code_of("pipeline/jobs/detect.py")
     shared("detections", [contents, recipe], job.outputs, find)
