@@ -13,7 +13,8 @@ from PIL import Image
 from hocsearch.errors import InputError
 from hocsearch.shapegf.networks import torch_device, torch_threads
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @contextmanager

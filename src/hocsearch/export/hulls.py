@@ -65,7 +65,7 @@ def carve(parts: Sequence[Hull], obstacles: Sequence[Hull], gap: float) -> list[
     carved = []
     for part in parts:
         pieces = [part]
-        for index in np.flatnonzero(_near(part.bounds, bounds, gap)):
+        for index in np.flatnonzero(_near(part.bounds, bounds, gap)).tolist():
             pieces = [rest for piece in pieces for rest in _avoid(piece, obstacles[index], gap)]
         carved += pieces
     return carved

@@ -40,7 +40,7 @@ def read_scan(path: Path, settings: ScanSettings) -> Scan:
     if files.kind != "fused" and settings.source != "frames":
         surface, unit = _in_metres(path, READERS[files.kind](files.parts), settings)
         patches = patches_of(surface.mesh, surface.wound)
-        checked = footage and check_frames(footage, patches, settings)
+        checked = check_frames(footage, patches, settings) if footage else None
     elif footage:
         checked = check_frames(footage, None, settings)
         voxel = None if settings.voxel == "auto" else settings.voxel

@@ -9,12 +9,12 @@ from hocsearch.softgroup.train import train
 
 
 def run(job: Job, settings: SoftGroupTraining, label_table: Path | None, device: str) -> None:
-    chosen = settings.model_dump() | {"architecture": ARCHITECTURES[settings.architecture]}
     train(
         job.inputs,
         job.outputs[0],
+        architecture=ARCHITECTURES[settings.architecture],
         label_table=label_table,
         device=device,
         threads=job.threads,
-        **chosen,
+        **settings.model_dump(exclude={"architecture"}),
     )
