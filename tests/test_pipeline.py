@@ -143,7 +143,8 @@ def test_a_rerun_over_damaged_files_equals_a_fresh_run_on_other_cores_and_anothe
     tmp_path, generated, room
 ):
     entries = [
-        {"id": i, "category": t.category, "center": list(t.box.center), "size": [1.2, 1.2, 1.2]}
+        {"id": i, "category": t.category, "center": list(t.box.center), "size": list(t.box.size)}
+        | {"yaw_degrees": np.degrees(t.box.yaw)}
         for i, t in enumerate(room.truth)
         if t.category == "trash bin"
     ]

@@ -138,10 +138,10 @@ def is_whole(path: Path) -> bool:
             json.loads(path.read_bytes())
         elif path.suffix == ".pkl":
             list(pickletools.genops(path.read_bytes()))
-        else:
+        elif path.suffix == ".h5":
             import h5py
 
             h5py.File(path, "r", locking=False).close()
     except (OSError, ValueError):
         return False
-    return True
+    return path.exists()
