@@ -10,7 +10,7 @@ FIGURES = "status", "failed_scenes", "instances", "alignment", "chamfer", "retri
 def content(results):
     report = json.loads((results / "demo.json").read_bytes())
     assert report["status"]["ok"] and not report["failed_scenes"], f"The demo in {results} failed."
-    patterns = "scenes/*/alignments.json", "scenes/*/scene.png", "library/library.png"
+    patterns = "scenes/*/alignments.json", "scenes/*/scene.png"  # library.png shows its folder.
     files = [file for pattern in patterns for file in (results / "demo").glob(pattern)]
     return {key: report[key] for key in FIGURES} | {
         str(file.relative_to(results)): file.read_bytes() for file in files
