@@ -174,7 +174,7 @@ def test_without_photos_the_silhouettes_stay_the_scans(dining):
 
 def test_a_missing_extra_says_what_to_install(dining, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r"hocsearch\[detect\]"):
+    with pytest.raises(InputError, match=r"pip install .*\[detect\]"):
         detect_in_images(dining, None, [], EXAMPLE, "cpu", 1)
 
 

@@ -18,6 +18,7 @@ from hocsearch.objects.views import Views
 from hocsearch.pipeline.config import PROJECT, Config, default_config, merged
 from hocsearch.pipeline.experiments import Experiments
 from hocsearch.pipeline.jobs import Job
+from hocsearch.pipeline.orders import order as order_for
 from hocsearch.pipeline.plan import Plan
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.settings import Weights
@@ -64,11 +65,11 @@ def tiny(tmp_path_factory):
         plan = Plan(config, "tiny")
         experiments = Experiments(config, plan)
         trials = experiments.trials()
-    run_job("generate", plan.order("generate"), [], plan.data)
+    run_job("generate", order_for(plan, "generate"), [], plan.data)
     manifest = []
     for stage in ("library", "embed", "trees"):
-        manifest = [run_job(stage, plan.order(stage), manifest, folder / f"{stage}.json")]
-    scan = run_job("scan", plan.order("scan", SCENE), [], folder / "scan.h5")
+        manifest = [run_job(stage, order_for(plan, stage), manifest, folder / f"{stage}.json")]
+    scan = run_job("scan", order_for(plan, "scan", SCENE), [], folder / "scan.h5")
     for boxes, scene in trials:
         inputs = [*manifest, scan]
         for stage in ["objects", "embed_objects"] if boxes == "annotated" else ["objects"]:

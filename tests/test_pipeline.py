@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,7 +46,7 @@ def snakemake(folder, config, *arguments):
 
 def planned_rules(folder, config):
     output = snakemake(folder, config, "results/tiny.json", "--dry-run").stdout
-    return {line[5:-1] for line in output.splitlines() if line.startswith("rule ")}
+    return set(re.findall(r"^ *rule (\w+):", output, re.MULTILINE))
 
 
 AFTER_SEARCH = {"scene", "picture", "page", "report"}

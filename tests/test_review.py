@@ -31,7 +31,7 @@ from hocsearch.scene.overrides import place_of, read_decisions
 
 MARKUP = """</script><img src=x onerror="document.title='run'"><b>{{ 7 * 7 }}&amp;"""
 MODELS = ["chair/plain.off", "chair/<b>tall & 'thin'.off"]
-FILE_FROM_SCAN = affine(upright_from("y")[:3, :3].T * 100, [5e4, 2e3, -3e4])
+FILE_FROM_SCAN = affine(upright_from("y")[:3, :3].T * 100)
 INTRINSICS = np.array([300.0, 300.0, 159.5, 119.5])
 SIZE = np.array([0.5, 0.7, 0.9])
 ORPHAN = {"center": [9.0, 9.0, 9.0], "size": [1.0, 1.0, 1.0], "reject": True, "note": MARKUP}

@@ -222,7 +222,9 @@ def test_decisions_stand_and_redo_only_their_objects(built, result, monkeypatch)
     decided = revised(built, decisions=decisions)
     assert rendered == {"2"}
     assert (decided["2"].model, decided["2"].group) == ("chair/arms.ply", None)
-    assert abs(heading(decided["2"]) % 360 - 250) < 20
+    assert np.allclose(
+        *(np.array(each.scan_from_model)[:3, :3] for each in (decided["2"], backwards))
+    )
     assert (decided["4"].status, decided["4"].model) == ("no_match", None)
     assert [id for id in ROOM if decided[id].overridden] == ["2", "4"]
     assert [id for id in ROOM if decided[id] != result[id]] == ["2", "4"]

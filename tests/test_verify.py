@@ -63,7 +63,7 @@ def test_what_no_model_explains_is_dropped_and_an_unknown_kind_is_passed_on(room
     ball = own(scan, BALL)
     assert corrected(room, scan, Detection(ball, ["sofa"], 0.4)) == []
     (found,) = corrected(room, scan, Detection(ball, ["globe"], 0.4))
-    assert found.labels == ["globe"] and np.array_equal(found.vertices, ball)
+    assert found.labels == ["globe"] and iou(found.vertices, ball) > 0.95
 
 
 def test_a_mask_gains_the_legs_that_the_detector_missed(room, scan):

@@ -50,7 +50,7 @@ def run(
             f"The library has no category for: {labels}. The setting objects.mapping adds labels."
         )
     for item in result.objects:
-        if item.status != "ok":
+        if item.status != "ok" and not item.overridden:
             print(f"Object {item.id} {item.status}: {item.reason}")
     for note in result.notes:
         print(note)

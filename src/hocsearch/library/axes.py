@@ -57,7 +57,7 @@ def with_up_axes(
             chosen |= axes
             notes.append(note)
     if stated := sum(bool(entry.up) for entry in entries):
-        notes.append(f"The up axis of {stated:,} models is stated in their catalogue.")
+        notes.append(f"Models whose up axis a table or catalogue states: {stated:,}.")
     return [
         entry._replace(up=axis, problem="" if axis else UNSURE)
         if (axis := chosen.get(entry.path)) is not None

@@ -20,7 +20,7 @@ EYES = (0.7, 2.1)  # and of a hand-held camera
 ROOM = (2.2, 2.7)  # and of most ceilings
 CELL = 0.25  # metres, of the floor plan
 LEAST_FLOOR = 12  # cells; with fewer, a scan is of no room and says little about its up
-DOUBT = 1.0  # a lead in score that is too small to overturn a file's axes
+DOUBT = 1.0  # a lead in score that is too small to decide
 
 
 class Patches(NamedTuple):
@@ -70,7 +70,7 @@ def find_up(
         return unturned, [f"The scan shows no floor, so {usual} was taken to be up (scan.up)."]
     rival = max((other for other in found if other.up @ best.up < np.cos(SQUARE)), key=backed)
     turn = standing(best.up)
-    if not is_usual(best) and backed(best) - backed(rival) < DOUBT:
+    if backed(best) - backed(rival) < DOUBT:
         raise InputError(
             f"In {path}, up may be {_name(turn[2])} or {_name(standing(rival.up)[2])}: its floor "
             "and walls leave doubt. Set scan.up to the right one."

@@ -22,7 +22,7 @@ class Body:
     evidence: Evidence
     placed: Placement
     spares: list[Placement] = field(default_factory=list)  # other models that it may take
-    grouped: bool = False
+    sized: bool = False  # by its group or by the user
     support: Literal["floor", "wall", "object"] | None = None
     host: "Body | None" = None
     overlaps: bool = False
@@ -30,7 +30,7 @@ class Body:
     @property
     def rigid(self) -> bool:
         """Whether no side may be moved alone."""
-        return self.grouped or self.evidence.pool.scale != "free"
+        return self.sized or self.evidence.pool.scale != "free"
 
     @property
     def box(self) -> Box:

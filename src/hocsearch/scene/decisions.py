@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from hocsearch.alignments import Matrix
 from hocsearch.errors import InputError
 from hocsearch.geometry.boxes import Box
-from hocsearch.scene.evidence import Evidence, Placement
-from hocsearch.search.fits import Fits
+from hocsearch.scene.evidence import Placement
 from hocsearch.search.library import Library
-from hocsearch.search.polish import polish
-from hocsearch.search.problem import COARSE
-from hocsearch.search.refine import Refiner
 
-PROBES = [0.04, 0.03, 0.02, 0.01]  # of the box's size, in each step of the polish
-MOST_TURN = np.radians(20)  # from the user's heading
 SKEW = 0.03  # largest cosine between two axes of a matrix, which may be typed with two decimals
 
 
@@ -39,13 +32,3 @@ def squared_up(placed: Placement, id: str) -> Placement:
         )
     left, _, right = np.linalg.svd(axes)
     return placed._replace(pose=Box(box.center, left @ right, box.size).matrix)
-
-
-def refine_locally(evidence: Evidence, placed: Placement) -> Matrix:
-    refine = evidence.context.refine
-    if refine.method == "none":
-        return placed.pose.tolist()
-    objective = Refiner(evidence.problem(evidence.observation())).guided(COARSE)
-    pose = polish(objective, Fits(*placed.batch, np.zeros(1)), PROBES, refine.upright).poses[0]
-    fronts = [Box.from_matrix(each).rotation[:, 1] for each in (pose, placed.pose)]
-    return (pose if fronts[0] @ fronts[1] > np.cos(MOST_TURN) else placed.pose).tolist()

@@ -18,8 +18,6 @@ from hocsearch.scene.evidence import Evidence, Placement, remembered, shuffled
 from hocsearch.scene.twins import Match, compare
 from hocsearch.search.fit import fit
 from hocsearch.search.poses import sizes
-from hocsearch.search.problem import FINE
-from hocsearch.search.refine import Refiner
 
 IDENTICAL = 0.13  # the difference below which a pair is
 SURELY, PLAINLY = 0.07, 0.025  # and below which no other member, and no other group, is tried
@@ -114,6 +112,15 @@ class Merged(Evidence):
         views = [member.evidence.observation().views for member in self._witnesses]
         return Observation(self._joined(views), self.points)
 
+    def losses(self, options: Sequence[Placement]) -> np.ndarray:
+        """The joint loss: the mean of the members' own, in all of their views."""
+        models, poses = map(np.array, zip(*options, strict=True))
+        losses = []
+        for member in self._witnesses:
+            own = np.linalg.solve(member.group_from_scan, poses)
+            losses.append(member.evidence.losses(list(map(Placement, models, own))))
+        return np.average(losses, axis=0, weights=[member.area for member in self._witnesses])
+
     @property
     def _witnesses(self) -> list[Member]:
         cameras = self.target.cameras
@@ -148,6 +155,6 @@ def fit_jointly(merged: Merged, found: Sequence[Placement]) -> list[tuple[int, M
         target=target,
         search=context.search.model_copy(update={"strategy": "guided"}),
     )
-    models, poses = map(np.array, zip(*zip(*fit(problem)[:2], strict=True), *found, strict=True))
-    order = np.argsort(Refiner(problem).guided(FINE).losses(models, poses), kind="stable")
-    return [(int(models[row]), poses[row].tolist()) for row in order]
+    options = [*map(Placement, *fit(problem)[:2]), *found]
+    order = np.argsort(merged.losses(options), kind="stable")
+    return [(int(options[row].model), options[row].pose.tolist()) for row in order]

@@ -15,7 +15,7 @@ from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.types import Scan
 from hocsearch.scene.bodies import Body
 from hocsearch.scene.confidence import DIMENSIONS, confidence, doubts, flags, mismatch
-from hocsearch.scene.decisions import category_holding, refine_locally, squared_up
+from hocsearch.scene.decisions import category_holding, squared_up
 from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
 from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly
 from hocsearch.scene.measures import Measures, measure
@@ -138,7 +138,7 @@ class Revision:
         for member in group:
             pose = np.linalg.solve(member.group_from_scan, body.placed.pose)
             entry = self.entries[member.evidence.target.id]
-            entry.body = Body(member.evidence, body.placed._replace(pose=pose), grouped=True)
+            entry.body = Body(member.evidence, body.placed._replace(pose=pose), sized=True)
             entry.group, entry.shared = merged.target.id, measures
 
     def _mismatch(self, item: Alignment) -> str | None:
@@ -165,14 +165,13 @@ class Revision:
         category = category_holding(self.context.library, decision.model, item.id)
         if decision.scan_from_model is None:
             raise InputError(f"The override for object {item.id} has no scan_from_model. Give one.")
-        if item.id not in self._targets:  # There is nothing to refine it on, or to grade it by.
+        if item.id not in self._targets:  # There is nothing to stand it on, or to grade it by.
             item = replace(item, model=decision.model, scan_from_model=decision.scan_from_model)
             unseen = [f"unobserved_{name}" for name in DIMENSIONS]
             return replace(item, status="ok", reason=None, category=category, flags=unseen)
         evidence = Evidence(self.context, self._targets[item.id], category)
         given = squared_up(evidence.placement(decision.model, decision.scan_from_model), item.id)
-        refined = given._replace(pose=np.array(remembered(refine_locally, evidence, given)))
-        self.entries[item.id] = Entry(item, Body(evidence, refined))
+        self.entries[item.id] = Entry(item, Body(evidence, given, sized=True))
         return item
 
 

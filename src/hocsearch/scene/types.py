@@ -7,4 +7,4 @@ from hocsearch.alignments import Matrix
 
 class Decision(NamedTuple):
     model: str | None  # None rejects the object
-    scan_from_model: Matrix | None  # as in `Alignment`; it may be refined, but not turned round
+    scan_from_model: Matrix | None  # as in `Alignment`; it may only be shifted

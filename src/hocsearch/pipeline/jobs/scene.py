@@ -40,10 +40,9 @@ def run(
     )
     with_notes(result, source, manifest["notes"] + notes).write(job.outputs[0])
     counts = Counter(item.status for item in result.objects)
-    groups = {item.group for item in result.objects} - {None}
     print(
-        f"{scan.name}: {counts['ok']} objects placed, {counts['no_match']} without a match, "
-        f"{counts['failed']} failed; {len(groups)} groups of identical ones",
+        f"{scan.name}: {counts['ok']} placed, {counts['no_match']} with no match or rejected, "
+        f"{counts['failed']} failed",
         *notes,
         *nothing_placed(result, source),
         sep="\n",
