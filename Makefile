@@ -35,5 +35,5 @@ $(BIN)/python:
 	touch $@ .venv/.base
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[dev]"
+	$(BIN)/python -m pip install $(PIP_FLAGS) --editable ".[dev]"
 	touch $@ .venv/.base .venv/.cuda

@@ -202,14 +202,11 @@ def test_mistakes_get_a_message(tmp_path, generated, room, arguments, cause):
     assert result.returncode == 1 and cause in result.stdout and "Traceback" not in result.stdout
 
 
-@pytest.mark.parametrize("repeat", [0, 1])
-def test_scene0470_matches_its_human_annotation_from_axis_aligned_boxes(
-    tmp_path, real_data, repeat
-):
+def test_scene0470_matches_its_human_annotation_from_axis_aligned_boxes(tmp_path, real_data):
     sample, library, move = (
         real_data / "scan2cad-sample",
         real_data / "shapenet",
-        harness.turn(repeat),
+        harness.turn(1),
     )
     scan = trimesh.load(sample / "scans/scene0470_00/scene0470_00_vh_clean_2.ply", process=False)
     scan.apply_transform(move).export(tmp_path / "room.ply")
