@@ -7,7 +7,7 @@ from hocsearch.detect.pretrained import image_tensor, load_weights, loading
 
 EXAMPLE = "facebook/sam2.1-hiera-tiny"
 SIDE = 512  # pixels; half the model's own size, which is enough for a crop around one object
-STABLE = 0.88  # share of the pixels with a logit above -1 that must have one above 1
+STABLE = 0.7  # share of the pixels with a logit above -1 that must have one above 1
 IMAGENET_COLORS = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
 

@@ -70,7 +70,8 @@ def describe(scan: Scan, frames: Frames | None) -> list[str]:
         else f"{len(frames.names):,} frames of {frames.shape[1]}x{frames.shape[0]}, "
         f"{len(frames.photos):,} with a photo; {frames.skipped:,} skipped",
     ]
-    return [*lines, *scan.notes]
+    checked = "its size is" if frames is None else "its depth, poses, intrinsics and size are"
+    return [*lines, *scan.notes, f"Read this way, {checked} plausible."]
 
 
 class _Trial:
