@@ -37,8 +37,9 @@ def detect(
             scan, frames, categories or [], str(weights), device, threads
         )
         if source == "both":
-            others = detect("softgroup", None, scan, None, [], device, threads).distinct
-            few = ranked = pooled(few, others)
+            from hocsearch.softgroup.segment import segment
+
+            few = ranked = pooled(few, segment(scan, None, device, threads))
     else:
         ranked = read_submission(Path(source), scan)
         few = distinct(ranked)

@@ -46,6 +46,11 @@ def annotations_of(path: Path, scene: str) -> list[Annotation]:
         return _scene(json.loads(text)) if text else []
 
 
+def annotated_models(path: Path, scene: str) -> list[str]:
+    """The scene's own pool."""
+    return sorted({item.model for item in annotations_of(path, scene)})
+
+
 def model_box(
     scan_from_model: np.ndarray,  # (4, 4)
     center: np.ndarray,  # (3,) of the model's bounds, in its file's frame

@@ -86,8 +86,11 @@ class Evidence:
 
     @cached_property
     def small_views(self) -> Views:
+        return self.shrunk(self.observation().views)
+
+    def shrunk(self, views: Views) -> Views:
         step = max(max(self.target.cameras.shape) // PIXELS, 1)
-        return copy.deepcopy(self.observation().views.thinned(step))
+        return copy.deepcopy(views.thinned(step))
 
     @cached_property
     def sketch(self) -> Problem:

@@ -16,7 +16,7 @@ MISFIT = 0.4, 1.2  # from which a detection of no confidence is dropped, and one
 
 
 def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
-    """Those of a kind that the library lacks pass unchanged, to be reported as unmatched."""
+    """Those of a kind that the library lacks are not fitted, only passed on as unmatched."""
 
     def readings(detection: Detection) -> list[Trial]:
         trial = bench.attempt(detection)

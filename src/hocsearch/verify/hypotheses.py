@@ -17,7 +17,7 @@ GAIN, PER_PART, MERGE_LOSS = 0.12, 0.02, 0.05  # in misfit
 TOO_LONG = 1.5  # times its category's usual length for its height, from which it may be a row
 MOST_PARTS = 12
 LEAST_PART = 0.3  # of the parts' mean area
-SHARED = 0.4  # of the smaller model's footprint, from which two detections may be one object
+SHARED = 0.4  # of the smaller model's box, from which two detections may be one object
 OVERLAID = 0.75  # and from which two models of one category cannot both be there
 GRID = np.indices((8, 8, 8)).reshape(3, -1).T / 8 - 7 / 16  # points that fill the unit box
 

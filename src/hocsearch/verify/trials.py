@@ -82,6 +82,7 @@ def _quick_fit(evidence: Evidence, _code: str) -> tuple[int, Matrix, Measures] |
     seen = evidence.observation()
     if not seen.views.mask.any():
         return None
+    evidence.small_views = evidence.shrunk(seen.views)  # or `measure` would render them again
     problem = evidence.problem(seen)
     fits = scout(problem, Refiner(problem))
     placed = Placement(int(fits.models[0]), fits.poses[0])

@@ -18,9 +18,8 @@ def run(job: Job, path: Path, settings: ScanSettings) -> None:
     files = locate(path)
     fused = files.kind == "fused" or settings.source == "frames"
     if not fused and (files.capture or files.kind == "scannet"):
-        return (
-            read()
-        )  # That is quicker than hashing the frames, and keeps ScanNet out of the store.
+        # Reading is quicker than hashing the frames, and keeps ScanNet out of the store.
+        return read()
     names = files.name, [file.name for file in files.surface_files]
     recipe = settings.model_dump(), store.code_of("pipeline/jobs/scan.py")
     shared("scans", [names, store.content_digest(files.surface_files), recipe], job.outputs, read)

@@ -10,7 +10,7 @@ from hocsearch.kernels.device import open_device
 from hocsearch.objects.storage import read_targets
 from hocsearch.pipeline.jobs import Job
 from hocsearch.pipeline.notes import nothing_placed, with_notes
-from hocsearch.scan.annotations import annotations_of
+from hocsearch.scan.annotations import annotated_models
 from hocsearch.scan.storage import load_scan
 from hocsearch.scene.overrides import read_decisions
 from hocsearch.scene.revise import revise
@@ -33,8 +33,7 @@ def run(
     scan, targets = load_scan(job.inputs[1]), read_targets(job.inputs[2])
     found = SceneAlignments.read(job.inputs[3])
     decisions, notes = read_decisions(overrides, scan, targets) if overrides else ({}, [])
-    truth = annotations_of(own_pool, scan.name) if own_pool else None
-    only = None if truth is None else sorted({item.model for item in truth})
+    only = annotated_models(own_pool, scan.name) if own_pool else None
     result = revise(
         library, scan, targets, found, decisions, settings, search, refine, job.threads, only
     )
