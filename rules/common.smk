@@ -1,7 +1,7 @@
 from hocsearch.pipeline.gpu import GpuShares
 from hocsearch.pipeline.headline import headline
 from hocsearch.pipeline.rules import Runs, scene_files
-from hocsearch.pipeline.workers import download_for_workers, shell_prefix
+from hocsearch.pipeline.workers import download_for_workers, keep_warm, shell_prefix
 
 RUNS = Runs(config, workflow)
 TABLES_RUN = RUNS.config.paper_tables.run

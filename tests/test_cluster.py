@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from hocsearch import kernel_cache, store
 from hocsearch.cli import app
 from hocsearch.errors import InputError
-from hocsearch.pipeline import workers
+from hocsearch.pipeline import handover, workers
 from hocsearch.pipeline.config import PROJECT, Config, default_config, merged
 from hocsearch.validation import validate
 
@@ -122,7 +122,7 @@ def test_a_truncated_kernel_is_compiled_again(tmp_path, pattern):
 def test_kernels_of_a_read_only_installation_go_to_the_store(tmp_path):
     (tmp_path / "__pycache__").touch()  # Unlike permissions, this stops root as well.
     (tmp_path / "job.py").write_text("import numba\nnumba.njit(cache=True)(lambda: 1)()")
-    variables = os.environ | workers.VARIABLES | {"HOCSEARCH_CACHE": str(tmp_path / "store")}
+    variables = os.environ | handover.VARIABLES | {"HOCSEARCH_CACHE": str(tmp_path / "store")}
     variables.pop("NUMBA_CACHE_DIR", None)
     subprocess.run([sys.executable, tmp_path / "job.py"], env=variables, check=True)
     assert list(tmp_path.glob(f"store/{kernel_cache.KIND}/*/*.nbi.*.nbc"))

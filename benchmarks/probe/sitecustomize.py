@@ -54,4 +54,5 @@ def record():
         file.write(json.dumps(row) + "\n")
 
 
+os.register_at_fork(after_in_child=overhead.clear)  # The server has counted its own.
 builtins.__import__ = counted(builtins.__import__)

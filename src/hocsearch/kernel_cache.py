@@ -9,12 +9,14 @@ Each process of a job imports this module, since NUMBA_CACHE_LOCATOR_CLASSES nam
 """
 
 import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 from numba.core import caching
+from numba.core.registry import CPUDispatcher
 
 from hocsearch import store
 
@@ -35,6 +37,23 @@ def make_safe(module: ModuleType) -> None:
     files.save = _save
     files._load_index = _forgiving(files._load_index, {})
     files._load_data = _forgiving(files._load_data, None)
+
+
+def load_kernels() -> None:
+    """Load what is on disk of the kernels that have been imported, and compile nothing."""
+    modules = [
+        module for name, module in list(sys.modules.items()) if name.startswith("hocsearch.")
+    ]
+    values = [value for module in modules for value in vars(module).values()]
+    for kernel in {value for value in values if isinstance(value, CPUDispatcher)}:
+        for signature, *_ in kernel._cache._cache_file._load_index():
+            if signature not in kernel.overloads and (
+                loaded := kernel._cache.load_overload(signature, kernel.targetctx)
+            ):
+                kernel.targetctx.insert_user_function(
+                    loaded.entry_point, loaded.fndesc, [loaded.library]
+                )
+                kernel.add_overload(loaded)
 
 
 def _save(files: Any, key: Any, data: Any) -> None:

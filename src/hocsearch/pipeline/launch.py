@@ -16,6 +16,7 @@ from hocsearch.errors import InputError
 from hocsearch.files import check_format, sweep, write_json
 from hocsearch.pipeline import lifeline
 from hocsearch.pipeline.config import PROJECT, Run, default_config, parse_overrides
+from hocsearch.pipeline.handover import start_server
 from hocsearch.pipeline.plan import LONE_SCENE, OVERRIDES, Plan
 from hocsearch.pipeline.provenance import provenance
 from hocsearch.pipeline.publish import ALIGNMENTS, ALWAYS, publish
@@ -31,6 +32,8 @@ def run_scan(
     scan: Path, library: Path, out: Path, objects: str, assignments: Sequence[str], cores: int
 ) -> SceneAlignments:
     """Write the results into `out`. The workflow's own files stay in `out/.hocsearch`."""
+    if cores > 1:
+        start_server()  # It loads while Snakemake starts.
     config = default_config()
     settings = config.settings_with(parse_overrides(assignments), "--set")
     run = Run(

@@ -9,34 +9,30 @@ from pathlib import Path
 from typing import Any
 
 from hocsearch import store
+from hocsearch.pipeline.handover import VARIABLES, start_server
 from hocsearch.pipeline.rules import Runs
 from hocsearch.pipeline.sources import IN_IMAGES
 
-VARIABLES = {
-    # Jobs start their own threads. Libraries get none, which also keeps results the same for any
-    # number of cores.
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "VECLIB_MAXIMUM_THREADS": "1",
-    "NUMBA_NUM_THREADS": "1",
-    "PXR_WORK_THREAD_LIMIT": "1",  # USD
-    "TOKENIZERS_PARALLELISM": "false",
-    "HF_DEACTIVATE_ASYNC_LOAD": "1",
-    "NUMBA_CACHE_LOCATOR_CLASSES": (
-        "UserProvidedCacheLocator,InTreeCacheLocator,hocsearch.kernel_cache.StoreLocator"
-    ),
-}
 MODEL_FILES = ["*.json", "*.txt", "*.safetensors"]
 
 
 def shell_prefix(workflow: Any) -> str:
     """What precedes each job's command. A change in it, such as a moved Python, reruns nothing."""
     variables = VARIABLES | {"JOB_PYTHON": sys.executable}
-    if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
+    if _uses_conda(workflow):
         path = str(_package_alone())
         variables |= {"JOB_PYTHON": "python", "PYTHONPATH": path, "PYTHONNOUSERSITE": "1"}
     return f"set -euo pipefail; export {shlex.join(f'{k}={v}' for k, v in variables.items())};"
+
+
+def keep_warm(workflow: Any) -> None:
+    """Jobs that run on this machine, with this Python, can share one start-up."""
+    if workflow.local_exec and not _uses_conda(workflow):
+        start_server()
+
+
+def _uses_conda(workflow: Any) -> bool:
+    return any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
 
 
 def _package_alone() -> Path:
