@@ -138,7 +138,7 @@ pytorch3d: # `snakemake --sdm conda results/NAME/pytorch3d.json` checks our obje
   views: 4 # at most; the paper's are 14 of 384 pixels, which take PyTorch3D far longer
   pixels: 96
 
-# `snakemake --cores 8 results/NAME.json`. docs/workflow.md lists the keys of a run.
+# `snakemake --cores 8 results/NAME.json`. docs/settings.md lists the keys of a run.
 runs:
   demo:
     generate:

@@ -1,4 +1,4 @@
-"""The figures of docs/scans.md.
+"""The figures of the reading of scans, in docs/benchmarks.md.
 
     python benchmarks/scans.py layouts LIBRARY DATA   one generated room in every layout, searched
     python benchmarks/scans.py memory                 captures of 1,000 and of 10,000 frames

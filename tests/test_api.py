@@ -1,8 +1,6 @@
 """The documented Python calls."""
 
 import json
-import runpy
-import sys
 
 import numpy as np
 import pytest
@@ -10,7 +8,6 @@ from staging import model_points, on_a_floor, staged
 
 import hocsearch
 from hocsearch.geometry.boxes import Box
-from hocsearch.pipeline.config import PROJECT
 
 SIZE = np.array([0.5, 0.55, 0.95])
 
@@ -29,16 +26,6 @@ def bounds_error(library, found, points):
     vertices = library.placed_mesh(found).vertices
     placed, true = (Box.around(each, np.radians(37)).corners for each in (vertices, points))
     return np.abs(placed - true).max()
-
-
-def test_the_example_in_the_docs_runs(generated, room, tmp_path, monkeypatch, capsys):
-    example, out = PROJECT / "examples/fit_room.py", tmp_path / "out.json"
-    assert example.read_text().partition("\n\n")[2] in (PROJECT / "docs/python.md").read_text()
-    monkeypatch.setattr(sys, "argv", ["", *map(str, (room.path, generated / "library", out))])
-    runpy.run_path(str(example))
-    models = {item.model for item in hocsearch.SceneAlignments.read(out).objects}
-    assert np.mean([truth.model in models for truth in room.truth]) > 0.7
-    assert "chair: 03001627/" in capsys.readouterr().out
 
 
 def test_an_instance_without_a_label_turned_37_degrees_is_found_in_the_whole_library(

@@ -1,4 +1,4 @@
-"""The quick checks of docs/cluster.md. `make cluster-test` and `make install-test` do the rest."""
+"""The quick checks of docs/scannet.md. `make cluster-test` and `make install-test` do the rest."""
 
 import ast
 import os

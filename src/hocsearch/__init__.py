@@ -1,4 +1,4 @@
-"""Turn an RGB-D room scan into placed CAD models. docs/python.md describes the calls."""
+"""Turn an RGB-D room scan into placed CAD models. docs/own-data.md describes the calls."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

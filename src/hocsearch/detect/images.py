@@ -1,5 +1,5 @@
 """The 2D route: a pretrained detector looks at photos or rendered views, and its boxes are lifted
-onto the scan. docs/detection.md describes the steps."""
+onto the scan. docs/reference/detectors.md describes the steps."""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,4 @@
-"""Every figure of a run, each beside the name of its protocol. See docs/metrics.md."""
+"""Every figure of a run, each beside the name of its protocol. See docs/reference/metrics.md."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

@@ -23,7 +23,7 @@ CHECKPOINT_SOURCE = (
 
 
 def choose_source(asked: str, has_labels: bool, settings: DetectSettings) -> Source:
-    """`auto` is the best that is at hand, by the figures in docs/automatic.md."""
+    """`auto` is the best that is at hand, by the figures in docs/benchmarks.md."""
     if asked not in WORDS:
         return Path(asked).expanduser().absolute()
     if asked == "both" and settings.checkpoint:

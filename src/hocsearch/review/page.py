@@ -1,4 +1,4 @@
-"""One scene's `report.html`. See docs/review.md."""
+"""One scene's `report.html`. See docs/outputs.md."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor

@@ -93,7 +93,7 @@ def _folder(folder: Path) -> ScanFiles:
     raise InputError(
         f"{folder} holds no scan. It needs ScanNet's SCENE{SCANNET_MESH}, one PLY, OBJ or GLB "
         "file, or frames such as depth/*.png with pose/*.txt and intrinsics.txt. Give the folder "
-        "of a single scene; docs/scans.md lists the layouts."
+        "of a single scene; docs/reference/inputs.md lists the layouts."
     )
 
 

@@ -1,4 +1,4 @@
-# `--profile` for a SLURM cluster. docs/cluster.md gives the measurements behind the figures.
+# `--profile` for a SLURM cluster. docs/benchmarks.md gives the measurements behind the figures.
 #
 # The rules' `group` makes one SLURM job of each scene, from its scan to its page. That job asks
 # for the memory of its largest step and the sum of its steps' times.
