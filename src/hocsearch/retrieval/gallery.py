@@ -1,22 +1,15 @@
 """The target models: a prepared library, with the ids and labels that a benchmark gives them."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hocsearch import store
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.kernels.device import Cpu, Device
+from hocsearch.retrieval.tables import Label
 from hocsearch.search.library import Library
-
-
-class Label(NamedTuple):
-    """A row of one of ObjectNN's tables."""
-
-    id: str
-    category: str
-    subcategory: str
 
 
 class Gallery:
