@@ -62,6 +62,11 @@ class Ranking(NamedTuple):
     models: np.ndarray  # (n,) distinct gallery indices, best first; n is 1 or more
     distances: np.ndarray  # (n,) on the system's own scale
 
+    @classmethod
+    def by(cls, distances: np.ndarray) -> "Ranking":  # (M,) of every model
+        order = np.argsort(distances, kind="stable")
+        return cls(order, distances[order])
+
 
 Ranker = Callable[[Query], Ranking]
 Runs = dict[str, Ranker]  # what `build` returns if the system has several, by each run's name
