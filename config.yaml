@@ -180,3 +180,29 @@ runs:
 
   shipped_softgroup: # `snakemake --cores 1 results/shipped_softgroup/softgroup.pt` trains it again
     generate: {lived_in: true, rooms: 320}
+
+  objectnn: # RGB-D to CAD retrieval (SHREC'17); see docs/retrieval.md
+    benchmark:
+      folder: data/objectnn # its meshes and tables, in any subfolders
+      query_up: y # SceneNN's up axis
+      sizes: paper # of the networks, images and training; small serves a CPU
+      systems: null # a list of the files in src/hocsearch/retrieval/systems/; null is all
+      seed: 0
+
+  retrieval_demo: # the same on generated furniture
+    benchmark: {targets: 20, queries: 20, sizes: small} # both per category
+    settings:
+      library: {up: z}
+
+  retrieval_real: # the same with objects of labelled scans, and simulated scans of ModelNet10
+    benchmark:
+      modelnet: data/ModelNet10
+      scans:
+        train: [data/scannet/scans/scene0000_00]
+        validation: [data/scannet/scans/scene0011_00]
+        test: [data/scannet/scans/scene0025_00, data/scannet/scans/scene0046_02, data/scannet/scans/scene0470_00]
+      targets: 60 # at most, of each category's training models
+      queries: 40 # likewise, of its test models: half to train on, a quarter each to validate and test
+      sizes: small
+    settings:
+      library: {up: z}

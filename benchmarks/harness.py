@@ -28,9 +28,9 @@ def settings(*assignments):
     return default_config().settings_with(parse_overrides(assignments), "the benchmark")
 
 
-def manifest_of(folder, scale="free"):
+def manifest_of(folder, scale="free", up="auto"):
     tree = settings().tree
-    shards = with_scale(prepare_library(folder, "auto", None, 2), scale, "auto")
+    shards = with_scale(prepare_library(folder, up, None, 2), scale, "auto")
     return build_trees(embed_library(shards, None, 2), tree.branching, tree.seed)
 
 

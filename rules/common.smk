@@ -1,3 +1,5 @@
+import re
+
 from hocsearch.pipeline.gpu import GpuShares
 from hocsearch.pipeline.headline import headline
 from hocsearch.pipeline.rules import Runs, scene_files
@@ -5,6 +7,9 @@ from hocsearch.pipeline.workers import download_for_workers, keep_warm, shell_pr
 
 RUNS = Runs(config, workflow)
 TABLES_RUN = RUNS.config.paper_tables.run
+BENCHMARK = "|".join(
+    re.escape(name) for name, run in RUNS.config.runs.items() if run.benchmark
+)
 LIBRARY = Path("results/{run}/library")
 SCENE = Path("results/{run}/scenes/{scene}")
 LOGS = Path("results/{run}/logs")
@@ -13,7 +18,9 @@ PREFIX = shell_prefix(workflow)
 shell.prefix("{PREFIX}")  # It is a template, and a path may hold braces.
 
 generated_data = RUNS.ask(
-    lambda plan: [f"results/{plan.name}/data"] if plan.run.generate else []
+    lambda plan: (
+        [f"results/{plan.name}/data"] if plan.run.generate or plan.run.benchmark else []
+    )
 )
 first_scene = RUNS.ask(
     lambda plan: scene_files(plan, list(plan.scenes)[:1], ["scan.h5", "objects.h5"])
@@ -31,7 +38,7 @@ def cores_beside(wildcards):
 
 
 wildcard_constraints:
-    run=r"(?!paper_tables\.json$)[^/]+",
+    run=rf"(?!(?:paper_tables|{BENCHMARK})\.json$)[^/]+",
     scene=r"[^/]+",
 
 

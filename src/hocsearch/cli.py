@@ -112,6 +112,19 @@ def check(scan: ScanPath, settings: Assignments = None) -> None:
 
 
 @app.command()
+def grade(
+    submission: Annotated[Path, typer.Argument(help="A folder with one ranking per query.")],
+    labels: Annotated[Path, typer.Option(help="A folder that holds ObjectNN's CSV tables.")],
+) -> None:
+    """Print the measures of a submission to the ObjectNN benchmark."""
+    from hocsearch.retrieval.grading import describe, read_answers
+    from hocsearch.retrieval.tables import read_tables
+
+    tables = read_tables(labels)
+    print(*describe(read_answers(submission, tables), tables), sep="\n")
+
+
+@app.command()
 def cache(
     prune: Annotated[
         float | None,

@@ -1,8 +1,8 @@
-"""Telling the user how far long work has come."""
+"""Telling the user how far long work has come, and timing it."""
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -25,3 +25,8 @@ def show_progress(text: str, done: int, total: int, seconds_each: float) -> None
     count, unit = (left, "s") if left < 90 else (left / 60, "min")
     ending = f", about {count:,.0f} {unit} left" if left else ""
     print(text.format(f"{done:,} of {total:,}") + ending, file=sys.stderr, flush=True)
+
+
+def clock_of(device: str) -> tuple[str, Callable[[], float]]:
+    """CPU time does not count what other jobs take, nor what a GPU does."""
+    return ("CPU", time.process_time) if device == "cpu" else ("wall", time.perf_counter)

@@ -1,7 +1,6 @@
 """Every method on one object, timed."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from hocsearch.errors import InputError
 from hocsearch.experiments.methods import EXHAUSTIVE, UNLIMITED, Method
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import observe
+from hocsearch.progress import clock_of
 from hocsearch.scan.types import Scan
 from hocsearch.search.fit import fit
 from hocsearch.search.fits import Fits
@@ -38,11 +38,6 @@ class Outcome:
     candidates: int  # models times yaws
     view_seconds: float  # of rendering the scan, which all methods share
     trials: list[Trial]
-
-
-def clock_of(device: str) -> tuple[str, Callable[[], float]]:
-    """CPU time does not count what other jobs take, nor what a GPU does."""
-    return ("CPU", time.process_time) if device == "cpu" else ("wall", time.perf_counter)
 
 
 class Bench:

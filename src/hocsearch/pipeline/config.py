@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, reduce
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
@@ -28,7 +28,34 @@ class Generate(Record):
     lived_in: bool = False  # cluttered rooms to train on, with no frames, models or annotations
 
 
+class Benchmark(Record):
+    """ObjectNN in `folder`, or a stand-in for it: from `modelnet` and `scans`, or generated."""
+
+    folder: UserPath | None = None
+    query_up: Literal["x", "y", "z", "-x", "-y", "-z"] = "y"
+    modelnet: UserPath | None = None
+    scans: dict[Literal["train", "validation", "test"], list[UserPath]] = Field(
+        default_factory=dict
+    )
+    targets: PositiveInt = 20  # of a stand-in, per category
+    queries: Annotated[int, Field(ge=4)] = 20  # likewise, the simulated ones of all splits
+    sizes: Literal["paper", "small"] = "paper"
+    systems: list[str] | None = None
+    seed: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "Benchmark":
+        if self.folder and self.modelnet:
+            raise ValueError("give only one of folder and modelnet")
+        if self.scans and not self.modelnet:
+            raise ValueError("scans need modelnet")
+        if self.query_up != "y" and not self.folder:
+            raise ValueError("query_up needs folder")
+        return self
+
+
 class Run(Record):
+    benchmark: Benchmark | None = None
     generate: Generate | None = None
     scan: UserPath | None = None
     scans: UserPath | None = None
@@ -44,6 +71,10 @@ class Run(Record):
 
     @model_validator(mode="after")
     def _has_its_data(self) -> "Run":
+        if self.benchmark:
+            if others := self.model_fields_set - {"benchmark", "settings"}:
+                raise ValueError(f"a run with a benchmark takes no {min(others)}")
+            return self
         if sum(source is not None for source in (self.generate, self.scan, self.scans)) > 1:
             raise ValueError("give only one of generate, scan and scans")
         if not self.generate and not self.library:

@@ -87,7 +87,13 @@ def take_stock(run: Path, is_recorded: Callable[[str], bool]) -> set[str]:
 
     Without Snakemake's own record of a file, a changed order would go unnoticed.
     """
-    folders = [run, run / "library", *run.glob("scenes/*/"), *run.glob("paper_tables/*/*/")]
+    folders = [
+        run,
+        run / "library",
+        run / "rankings",
+        *run.glob("scenes/*/"),
+        *run.glob("paper_tables/*/*/"),
+    ]
     outputs = {f"{run}.json"} if Path(f"{run}.json").exists() else set()
     sweep(run.parent)
     for folder in filter(Path.is_dir, folders):

@@ -24,22 +24,23 @@ from hocsearch.retrieval.tables import SIMULATED, TARGET, Label, Tables, write_t
 from hocsearch.scan.types import Scan
 
 TURNS = "train", "test", "train", "validation"  # ObjectNN's shares: a half and two quarters
+SEED = 0  # A stand-in is a fixed data set.
 LEAST_FACES = 100  # of a query
 MODELNET_UNITS = "in", "cm", "mm", "m"  # the likeliest first
 COLORS = 40, 215  # of each channel of a simulated object, whatever its category
 
 
-def write_generated(folder: Path, targets: int, queries: int, seed: int) -> None:
+def write_generated(folder: Path, targets: int, queries: int) -> None:
     """Procedural furniture, and simulated scans of other pieces. The counts are per category."""
     tables = Tables([], [], [], [])
     for category in DESIGNERS:
         for index in range(targets):
-            piece = make_piece(seed, category, index)
+            piece = make_piece(SEED, category, index)
             tables.targets.append(Label(TARGET + piece.id, category, piece.label))
             _write_mesh(folder / "models" / f"{piece.id}.obj", piece.mesh)
-        others = (make_piece(seed, category, targets + index) for index in range(queries))
+        others = (make_piece(SEED, category, targets + index) for index in range(queries))
         models = ((Label(SIMULATED + p.id, category, p.label), p.mesh) for p in others)
-        _simulate(folder, tables, models, seed)
+        _simulate(folder, tables, models)
     write_tables(folder, tables)
 
 
@@ -47,9 +48,8 @@ def write_real(
     folder: Path,
     modelnet: Path,
     scans: Iterable[tuple[str, Scan]],  # each after its split
-    targets: int | None,  # at most, per category
-    queries: int | None,  # likewise, of the simulated ones
-    seed: int,
+    targets: int,  # at most, per category
+    queries: int,  # likewise, of the simulated ones
 ) -> None:
     """ModelNet's training models against the scans' objects and scans of its test models."""
     homes = {canonical(path.parent.name): path.parent for path in sorted(modelnet.glob("*/train"))}
@@ -58,23 +58,23 @@ def write_real(
     tables = Tables([], [], [], [])
     shapes: set[tuple[float, ...]] = set()
     for category, home in homes.items():
-        for path, _ in islice(_unseen(home / "train", shapes, seed), targets):
+        for path, _ in islice(_unseen(home / "train", shapes), targets):
             tables.targets.append(Label(TARGET + path.stem, category, category))
             copy_file(path, folder / "models" / path.name)
     for category, home in homes.items():
         sized = (
             (Label(SIMULATED + path.stem, category, category), in_metres)
-            for path, mesh in _unseen(home / "test", shapes, seed)
+            for path, mesh in _unseen(home / "test", shapes)
             if (in_metres := _in_metres(mesh, category))
         )
-        _simulate(folder, tables, islice(sized, queries), seed)
+        _simulate(folder, tables, islice(sized, queries))
     _cut_out(folder, tables, scans, {kind_of(category): category for category in homes})
     write_tables(folder, tables)
 
 
-def _unseen(folder: Path, shapes: set[tuple[float, ...]], seed: int) -> Iterator[tuple[Path, Mesh]]:
+def _unseen(folder: Path, shapes: set[tuple[float, ...]]) -> Iterator[tuple[Path, Mesh]]:
     """Its models in a seeded order. ModelNet repeats some, also across its splits: each is once."""
-    for path in sorted(folder.glob("[!.]*.off"), key=lambda path: Dice(seed, path.name).name):
+    for path in sorted(folder.glob("[!.]*.off"), key=lambda path: Dice(SEED, path.name).name):
         mesh = read_clean(path)
         extent = np.ptp(mesh.vertices, axis=0)
         shape = (len(mesh.vertices), len(mesh.faces), *np.sort(extent / extent.max()).round(2))
@@ -92,13 +92,11 @@ def _in_metres(mesh: Mesh, category: str) -> Mesh | None:
     return None
 
 
-def _simulate(
-    folder: Path, tables: Tables, models: Iterator[tuple[Label, Mesh]], seed: int
-) -> None:
+def _simulate(folder: Path, tables: Tables, models: Iterator[tuple[Label, Mesh]]) -> None:
     """Scan each model once, and deal the scans to the splits."""
     splits = cycle(TURNS)
     for label, model in models:
-        dice = Dice("glimpse", seed, label.id)
+        dice = Dice("glimpse", SEED, label.id)
         mesh = glimpse(model, dice)
         if len(mesh.faces) >= LEAST_FACES:
             getattr(tables, next(splits)).append(label)

@@ -27,6 +27,10 @@ class Label(NamedTuple):
     category: str
     subcategory: str  # or several, between semicolons
 
+    @property
+    def origin(self) -> str:
+        return "simulated" if self.id.startswith(SIMULATED) else "real"
+
 
 class Tables(NamedTuple):
     """Each is sorted by id."""

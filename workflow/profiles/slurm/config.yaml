@@ -83,6 +83,17 @@ set-resources:
   train_softgroup:
     mem_mb: 16000 * 2**(attempt - 1)
     runtime: 1440 * 2**(attempt - 1)
+  stand_in:
+    mem_mb: 4000 * 2**(attempt - 1)
+    runtime: 30 * 2**(attempt - 1)
+  gather:
+    runtime: 10 * 2**(attempt - 1)
+  rank:
+    mem_mb: 32000 * 2**(attempt - 1)
+    runtime: 720 * 2**(attempt - 1)
+  grade:
+    mem_mb: 2000 * 2**(attempt - 1)
+    runtime: 10 * 2**(attempt - 1)
   pytorch3d_cases:
     mem_mb: 2000 * 2**(attempt - 1)
     runtime: 10 * 2**(attempt - 1)

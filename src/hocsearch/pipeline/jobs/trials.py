@@ -7,7 +7,7 @@ import numpy as np
 from hocsearch.errors import InputError
 from hocsearch.experiments import grading
 from hocsearch.experiments.methods import Contenders
-from hocsearch.experiments.trials import Bench, Outcome, clock_of
+from hocsearch.experiments.trials import Bench, Outcome
 from hocsearch.files import read_json, write_json
 from hocsearch.kernels.device import open_device
 from hocsearch.metrics.pose import PoseErrors
@@ -15,6 +15,7 @@ from hocsearch.metrics.scene import Scorer
 from hocsearch.objects.storage import read_targets
 from hocsearch.objects.types import Target
 from hocsearch.pipeline.jobs import Job
+from hocsearch.progress import clock_of
 from hocsearch.scan.annotations import annotations_of
 from hocsearch.scan.storage import load_scan
 from hocsearch.search.library import Library
