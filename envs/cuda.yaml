@@ -14,6 +14,7 @@ dependencies:
       - cuda-core==1.3.1; sys_platform == 'linux'
       - dracopy==2.2.0
       - h5py==3.16.0
+      - huggingface-hub==2.9.0
       - jinja2==3.1.6
       - loky==3.7.0
       - lz4==4.4.5
@@ -30,6 +31,7 @@ dependencies:
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - rich==15.0.0
+      - safetensors==0.8.0
       - scipy==1.17.1
       - tinyobjloader==2.0.0rc13
       - torch==2.13.0

@@ -7,6 +7,7 @@ import trimesh
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh, sample_surface
 from hocsearch.retrieval.views import DISTANCE, Figure, render, ring
+from hocsearch.retrieval.voxels import surface_points, voxelise
 
 NO_FACES = np.zeros((0, 3), int)
 
@@ -57,3 +58,13 @@ def test_winding_does_not_change_a_picture():
 def test_an_object_without_a_surface_is_refused(points):
     with pytest.raises(InputError, match="The object"):
         Figure.of(Mesh(points, NO_FACES))
+
+
+def test_a_box_becomes_a_closed_shell_of_its_own_proportions():
+    figure = Figure.of(mesh_of(trimesh.creation.box((1.6, 0.75, 0.35)), at=(7, 8, 9)))
+    grid, edge = voxelise(surface_points(figure, 16), 16)
+    shell = np.zeros((16, 16, 16), bool)
+    shell[:, 4:12, 6:10] = True
+    shell[1:-1, 5:11, 7:9] = False
+    assert (grid == shell).all()
+    assert edge * figure.radius == pytest.approx(1.6)

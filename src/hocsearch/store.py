@@ -29,6 +29,7 @@ Kind = Literal[
     "detections",
     "objects",  # each one's search
     "scenes",  # the steps of verification and of the scene stage
+    "retrieval",  # the retrieval systems' inputs, indexes and weights
     "kernels",
 ]
 MEMO_FORMAT = 1  # It is part of the key, so no release reads another's.

@@ -56,6 +56,7 @@ class Task:
     device: str = "cpu"  # auto, cpu or cuda
     threads: int = 1
     seed: int = 0
+    backbone: str = "alexnet"  # or resnet18: under the view networks that had AlexNet in the paper
 
 
 class Ranking(NamedTuple):
