@@ -7,7 +7,7 @@ import pytest
 import trimesh
 
 from hocsearch.errors import InputError
-from hocsearch.geometry.boxes import Box, tightest_box
+from hocsearch.geometry.boxes import Box, quantiles, tightest_box
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import affine, look_at, transform, upright_from, yaw_rotation
 from hocsearch.objects.membership import assign_vertices
@@ -186,3 +186,9 @@ def test_a_bad_objects_file_names_itself_and_the_cause(office, tmp_path, content
     (tmp_path / "boxes.json").write_text(json.dumps(content))
     with pytest.raises(InputError, match=rf"(?s)boxes\.json.*{cause}"):
         from_file(office, tmp_path / "boxes.json")
+
+
+def test_quantiles_are_numpys():
+    rows = np.random.default_rng(0).normal(size=(5, 101))
+    for shares in (0.995, [0, 0.013, 0.5, 1]):
+        assert quantiles(rows, shares) == pytest.approx(np.quantile(rows, shares, axis=1))

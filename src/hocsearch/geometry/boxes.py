@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 
@@ -25,7 +26,7 @@ class Box:
     def around(cls, points: np.ndarray, yaw: float = 0.0, trim: float = 0.0) -> "Box":
         """The upright box of (N, 3) points, less the share `trim` of them beyond each face."""
         rotation = yaw_rotation(yaw)
-        low, high = np.quantile(points @ rotation, [trim, 1 - trim], axis=0)
+        low, high = quantiles(rotation.T @ points.T, [trim, 1 - trim])
         return cls(rotation @ (low + high) / 2, rotation, high - low)
 
     @property
@@ -44,17 +45,28 @@ class Box:
         return (points - self.center) @ self.rotation
 
     def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:  # (N,) bool
-        return (np.abs(self.local(points)) <= self.size / 2 + margin).all(axis=-1)
+        local = np.abs(points @ self.rotation - self.center @ self.rotation)
+        x, y, z = (local[..., axis] <= half for axis, half in enumerate(self.size / 2 + margin))
+        return x & y & z  # NumPy is slow along a short last axis.
 
     def quarter_turned(self, turns: int) -> "Box":
         """The same volume, with its axes turned about its own Z."""
         return Box.from_matrix(self.matrix @ affine(yaw_rotation(turns * np.pi / 2)))
 
 
+def quantiles(rows: np.ndarray, shares: ArrayLike) -> np.ndarray:  # (R, N) -> (*shares, R)
+    """As `np.quantile`, whose partial sort is several times slower than NumPy's vectorised one."""
+    ranked, place = np.sort(rows), np.asarray(shares) * (rows.shape[1] - 1)
+    below, above = ranked.T[np.floor(place).astype(int)], ranked.T[np.ceil(place).astype(int)]
+    return below + (above - below) * (place % 1)[..., None]
+
+
 def tightest_box(points: np.ndarray) -> Box:
     """The upright box with the smallest footprint, to within a degree."""
     yaws = np.radians(np.arange(180))
-    extents = np.sort(np.stack([np.cos(yaws), np.sin(yaws)], axis=1) @ points[:, :2].T)
+    flat = (points[:, :2] - points[0, :2]).astype(np.float32)
+    extents = np.stack([np.cos(yaws), np.sin(yaws)], axis=1, dtype=np.float32) @ flat.T
+    extents.sort()
     skip = int(len(points) * 5 * STRAYS)
     widths = extents[:, -1 - skip] - extents[:, skip]
     return Box.around(points, yaws[np.argmin(widths[:90] * widths[90:])], STRAYS)

@@ -9,13 +9,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 import h5py
+import lz4.block
+import numpy as np
 
 from hocsearch.alignments import Alignment, parse_alignment
 from hocsearch.files import atomic, check_format
 from hocsearch.geometry.boxes import Box
 from hocsearch.objects.types import Cameras, SceneTargets, Target
 
-FORMAT = 1
+FORMAT = 2
 PLAIN_FIELDS = ("id", "label", "category", "oriented", "box_is_given", "floor")
 IMAGES = ("sensor", "silhouettes")
 
@@ -38,7 +40,8 @@ def write_targets(path: Path, scene: SceneTargets) -> None:
             group["intrinsics"] = cameras.intrinsics
             for name in IMAGES:
                 if (images := getattr(cameras, name)) is not None:
-                    group.create_dataset(name, data=images, compression="lzf", shuffle=True)
+                    group[name] = _packed(images)
+                    group[name].attrs.update(shape=images.shape, type=images.dtype.str)
 
 
 def read_targets(path: Path) -> SceneTargets:
@@ -49,8 +52,20 @@ def read_targets(path: Path) -> SceneTargets:
         return SceneTargets(targets, *json.loads(file["scene"][()]))
 
 
+def _packed(images: np.ndarray) -> np.ndarray:
+    """Low bytes, then high ones, in LZ4: as small as with HDF5's filters, and far quicker."""
+    planes = images.ravel().view(np.uint8).reshape(-1, images.itemsize).T
+    return np.frombuffer(lz4.block.compress(planes.tobytes()), np.uint8)
+
+
+def _unpacked(packed: h5py.Dataset) -> np.ndarray:
+    kind = np.dtype(packed.attrs["type"])
+    planes = np.frombuffer(lz4.block.decompress(packed[()]), np.uint8).reshape(kind.itemsize, -1)
+    return np.stack(planes, axis=1).view(kind).reshape(packed.attrs["shape"])
+
+
 def _read_target(group: h5py.Group) -> Target | Alignment:
-    data = {name: dataset[()] for name, dataset in group.items()}
+    data = {name: _unpacked(held) if name in IMAGES else held[()] for name, held in group.items()}
     if "failed" in data:
         return parse_alignment(json.loads(data["failed"]))
     height, width = data["shape"].tolist()

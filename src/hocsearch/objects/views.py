@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh, sample_surface
 from hocsearch.kernels.render import Renderer, projection
 from hocsearch.objects.surface import faces_of
@@ -83,13 +84,16 @@ class Observation:
 
 def observe(mesh: Mesh, target: Target) -> Observation:
     own = faces_of(mesh, target.vertices)
-    near = (np.abs(mesh.vertices - target.box.center) < SURROUNDINGS + target.box.size).all(axis=1)
+    near = Box(target.box.center, np.eye(3), 2 * target.box.size).contains(
+        mesh.vertices, SURROUNDINGS
+    )
     others = ~own & near[mesh.faces[:, 0]]
+    parts = [mesh._replace(faces=mesh.faces.compress(part, axis=0)) for part in (own, others)]
     cameras = target.cameras
     poses = list(zip(cameras.camera_from_scan, cameras.intrinsics, strict=True))
     alone, background = (
         np.array([renderer.depth(*pose, cameras.shape) for pose in poses])
-        for renderer in (Renderer(mesh._replace(faces=mesh.faces[part])) for part in (own, others))
+        for renderer in map(Renderer, parts)
     )
     scan = np.where((alone > 0) & ((alone < background) | (background == 0)), alone, background)
     np.copyto(background, scan.max(axis=(1, 2), keepdims=True) + BEYOND, where=background == 0)
@@ -101,10 +105,13 @@ def observe(mesh: Mesh, target: Target) -> Observation:
             follow_silhouette(*images)
     return Observation(
         Views(np.array([projection(*pose) for pose in poses]), scan, background, sensor),
-        object_points(mesh, target),
+        _points_on(parts[0]),
     )
 
 
 def object_points(mesh: Mesh, target: Target) -> np.ndarray:  # (POINTS, 3)
-    own = mesh._replace(faces=mesh.faces[faces_of(mesh, target.vertices)])
+    return _points_on(mesh._replace(faces=mesh.faces[faces_of(mesh, target.vertices)]))
+
+
+def _points_on(own: Mesh) -> np.ndarray:
     return sample_surface(own, POINTS, np.random.default_rng(0)).astype(np.float64)

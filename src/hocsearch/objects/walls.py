@@ -49,8 +49,9 @@ def _strongest_line(
 ) -> tuple[np.ndarray, float]:
     """The normal and offset of the line in the floor plan on which most area lies (Hough)."""
     directions = np.stack([np.cos(ANGLES), np.sin(ANGLES)], axis=1)
-    angle, voter = np.nonzero(np.abs(directions @ normals.T) > 0.9)
-    offsets = np.einsum("ij,ij->i", directions[angle], points[voter])
+    facing = np.abs(directions @ normals.T) > 0.9
+    angle, voter = np.divmod(np.flatnonzero(facing), len(points))
+    offsets = (directions @ points.T)[facing]
     bins = ((offsets - offsets.min()) / BAND).astype(int)
     votes = np.bincount(bins * len(ANGLES) + angle, areas[voter], (bins.max() + 2) * len(ANGLES))
     best_bin, best = divmod(np.argmax(votes[: -len(ANGLES)] + votes[len(ANGLES) :]), len(ANGLES))

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.boxes import Box, quantiles
 from hocsearch.library.categories import UNCATEGORIZED, kind_of
 from hocsearch.objects.types import Target
 from hocsearch.search.library import Pool
@@ -53,12 +53,12 @@ class Prior:
         self._center = points.mean(axis=0)
         eyes = np.linalg.inv(target.cameras.camera_from_scan)[:, :3, 3]
         scanned, reached = (
-            (places - self._center)[:, :2] @ [np.cos(BEARINGS), np.sin(BEARINGS)]
+            np.stack([np.cos(BEARINGS), np.sin(BEARINGS)], 1) @ (places - self._center)[:, :2].T
             for places in (points[::4], eyes)
         )
-        self._extents = np.quantile(scanned, 1 - STRAYS, axis=0)
+        self._extents = quantiles(scanned, 1 - STRAYS)
         # Where no camera got round to a side, the points' end says nothing of the object's.
-        self._ends = np.clip((reached.max(axis=0) - self._extents) / ROUND, 0, 1)
+        self._ends = np.clip((reached.max(axis=1) - self._extents) / ROUND, 0, 1)
         self._top = np.quantile(points[:, 2], 1 - STRAYS)
         self._plainness = cache(self._measure_plainness)
 
@@ -67,7 +67,7 @@ class Prior:
         target, linear, center = self._target, poses[:, :3, :3], poses[:, :3, 3]
         size = sizes(poses)
         stretch = np.log(size / self._pool.proportions[models])
-        squash = np.median(stretch, axis=1) - stretch.min(axis=1) - np.log(MOST_SQUASH)
+        squash = np.diff(np.sort(stretch))[:, 0] - np.log(MOST_SQUASH)
         parts = [np.maximum(squash, 0)[:, None] / COLLAPSE]
         parts.append((stretch - stretch.mean(axis=1, keepdims=True)) / PROPORTIONS)
         if self._pool.scale == "uniform":

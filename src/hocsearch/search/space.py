@@ -3,6 +3,7 @@
 import numpy as np
 
 from hocsearch.kernels.jit import kernel
+from hocsearch.kernels.triangles import FAR, HALF, ZERO
 
 
 def carve(
@@ -33,20 +34,29 @@ def carve(
 def _carve(
     matrices: np.ndarray, limit: np.ndarray, price: np.ndarray, slope: np.ndarray, grid: np.ndarray
 ) -> None:
+    _, height, width = limit.shape
+    pixels, depths = np.empty(grid.shape[2], np.int32), np.empty(grid.shape[2], np.float32)
     for view in range(len(limit)):
-        m = matrices[view]
+        m, limits, prices = matrices[view], limit[view].ravel(), price[view].ravel()
+        dx, dy, dz, per_metre = m[0, 2], m[1, 2], m[2, 2], slope[view]
         for i in range(grid.shape[0]):
             for j in range(grid.shape[1]):
-                x0 = m[0, 0] * i + m[0, 1] * j + m[0, 3]
-                y0 = m[1, 0] * i + m[1, 1] * j + m[1, 3]
-                z0 = m[2, 0] * i + m[2, 1] * j + m[2, 3]
-                for k in range(grid.shape[2]):
-                    z = z0 + m[2, 2] * k
-                    x, y = (x0 + m[0, 2] * k) / z + 0.5, (y0 + m[1, 2] * k) / z + 0.5
-                    if z > 0 and 0 <= x < limit.shape[2] and 0 <= y < limit.shape[1]:
-                        ahead = limit[view, int(y), int(x)] - z
-                        if ahead > 0:
-                            grid[i, j, k] += price[view, int(y), int(x)] + slope[view] * ahead
+                x0 = np.float32(m[0, 0] * i + m[0, 1] * j + m[0, 3])
+                y0 = np.float32(m[1, 0] * i + m[1, 1] * j + m[1, 3])
+                z0 = np.float32(m[2, 0] * i + m[2, 1] * j + m[2, 3])
+                for k in range(len(pixels)):  # No branch and no look-up, so it is vectorised.
+                    z = z0 + dz * np.float32(k)
+                    x = (x0 + dx * np.float32(k)) / z + HALF
+                    y = (y0 + dy * np.float32(k)) / z + HALF
+                    seen = (z > 0) & (x >= 0) & (x < np.float32(width))
+                    seen &= (y >= 0) & (y < np.float32(height))
+                    pixel = np.floor(y) * np.float32(width) + np.floor(x)
+                    pixels[k], depths[k] = np.int32(pixel if seen else ZERO), z if seen else FAR
+                cells = grid[i, j]
+                for k in range(len(pixels)):
+                    at = np.uint32(pixels[k])
+                    ahead = limits[at] - depths[k]
+                    cells[k] += (prices[at] + per_metre * ahead) * np.float32(ahead > 0)
 
 
 @kernel
