@@ -73,3 +73,19 @@ def all_trials(experiments):
         str(TRIAL / "trials.json").format(run=TABLES_RUN, boxes=boxes, scene=scene)
         for boxes, scene in experiments.trials()
     ]
+
+
+def benchmark(question):
+    """Turn a function of a benchmark's plan and a system's name into one of the wildcards."""
+
+    def answer(wildcards):
+        from hocsearch.pipeline.benchmarks import BenchmarkPlan
+
+        system = wildcards.get("system")
+        return RUNS.ask(lambda plan: question(BenchmarkPlan(plan), system))(wildcards)
+
+    return answer
+
+
+def benchmark_order(stage):
+    return benchmark(lambda plan, system: plan.order(stage, system))

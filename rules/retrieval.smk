@@ -1,22 +1,6 @@
 # A run with a `benchmark`: ObjectNN or a stand-in. library.smk prepares its targets.
 
 
-def benchmark(question):
-    """Turn a function of a benchmark's plan and a system's name into one of the wildcards."""
-
-    def answer(wildcards):
-        from hocsearch.pipeline.benchmarks import BenchmarkPlan
-
-        system = wildcards.get("system")
-        return RUNS.ask(lambda plan: question(BenchmarkPlan(plan), system))(wildcards)
-
-    return answer
-
-
-def benchmark_order(stage):
-    return benchmark(lambda plan, system: plan.order(stage, system))
-
-
 ruleorder: gather > generate
 
 
