@@ -153,7 +153,10 @@ def test_refinement_recovers_a_disturbed_pose(room, chair, method):
     nudge = np.array([[0.05, -0.04, 0.03, 0.08, -0.06, 0.05, 0, 0, 0.25]])
     model = np.array([task.pool.names.index(truth.model)])
     start = task.evaluate(model, stepped(truth.box.matrix[None], nudge))
-    end = adam.refine(task, start, 150) if method == "adam" else Refiner(task).finish(start, 1)
+    if method == "adam":
+        end = adam.refine(task, start, 150)
+    else:
+        end = Refiner(task).finish(start, 1, task.score)
     errors = pose_errors(Box.from_matrix(end.poses[0]), truth)
     assert end.losses[0] < start.losses[0]
     assert errors.translation < 0.04 and errors.rotation_degrees < 5

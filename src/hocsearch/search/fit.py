@@ -15,19 +15,17 @@ def fit(problem: Problem) -> Fits:
         return fits
     # Scaled to fit, the sizes of one product all look the same.
     models = problem.pool.nearest_sizes(fits.models, fits.poses)
-    models, poses, _ = fits._replace(models=models).take(first_of_each(models))
-    poses = problem.pool.conform(models, poses)
-    return Fits(models, poses, problem.objective.losses(models, poses))
+    rows = first_of_each(models)
+    return problem.score(models[rows], fits.poses[rows])
 
 
 def _search(problem: Problem) -> Fits:
     refiner, count = Refiner(problem), problem.search.alternatives + 1
     match problem.search.strategy:
-        case "guided" if problem.refine.method == "gauss_newton":
+        case "guided" if problem.refine.method == "gauss_newton" and problem.search.guided.coarse:
             # Exact evaluations come last of all, once the candidates are refined.
             found = guided.shortlist(problem, refiner)
-            count = min(count, problem.search.iterations, len(problem.pool.allowed))
-            problem.evaluations = max(problem.evaluations, count)
+            return refiner.finish(found, min(count, problem.search.iterations), problem.evaluate)
         case "guided":
             found = guided.confirm(problem, guided.shortlist(problem, refiner))
         case "hoc":
@@ -47,15 +45,14 @@ def _refine_briefly(problem: Problem, refiner: Refiner, fit: Fits) -> Fits:
         case "adam":
             return adam.refine(problem, fit, problem.refine.adam.steps)
         case "gauss_newton":
-            models, poses, _ = refiner.align(fit.models, fit.poses)
-            return join(fit, Fits(models, poses, problem.objective.losses(models, poses))).best(1)
+            return join(fit, problem.score(*refiner.align(fit.models, fit.poses)[:2])).best(1)
     return fit
 
 
 def _finish(problem: Problem, refiner: Refiner, found: Fits, count: int) -> Fits:
     match problem.refine.method:
         case "gauss_newton":
-            return refiner.finish(found, count)
+            return refiner.finish(found, count, problem.score)
         case "adam":
             found = join(
                 adam.refine(problem, found.best(1), problem.refine.adam.final_steps), found

@@ -33,17 +33,18 @@ def shortlist(problem: Problem, refiner: Refiner) -> Fits:
         features = features[np.searchsorted(allowed, models), headings]
     guide = Guide(tree, features, settings.tree, problem.search.seed)
     approximation = refiner.guided if refined else problem.approximation
-    scorer = approximation(GLIMPSE) if settings.coarse else problem.objective
-    found = []
+    glimpse, found = approximation(GLIMPSE), []
     spent = np.linspace(0, budget * (GLIMPSES if settings.coarse else 1), ROUNDS + 1, dtype=int)
     for count in np.diff(spent):
         if len(leaves := guide.propose(count)):
             chosen = models[leaves], problem.pool.conform(models[leaves], poses[headings[leaves]])
-            guide.losses[leaves] = scorer.losses(*chosen)
-            found.append(Fits(*chosen, guide.losses[leaves]))
+            if settings.coarse:
+                found.append(Fits(*chosen, glimpse.losses(*chosen)))
+            else:
+                found.append(problem.evaluate(*chosen))
+            guide.losses[leaves] = found[-1].losses
     glimpsed = join(*found)
     if not settings.coarse:
-        problem.evaluations = len(glimpsed.models)
         return glimpsed
     best = glimpsed.best(max(int(SHORTLIST * budget), CANDIDATES))
     return best._replace(losses=approximation(COARSE).losses(*best[:2])).best(len(best.models))

@@ -86,8 +86,12 @@ class Problem:
         points = self.seen.points
         return points[np.arange(count) * len(points) // count]
 
-    def evaluate(self, models: np.ndarray, poses: np.ndarray) -> Fits:
-        """Spend exact evaluations, at the nearest poses that the library's scale allows."""
+    def score(self, models: np.ndarray, poses: np.ndarray) -> Fits:
+        """Exact losses, at the nearest poses that the library's scale allows."""
         poses = self.pool.conform(models, poses)
-        self.evaluations += len(models)
         return Fits(models, poses, self.objective.losses(models, poses))
+
+    def evaluate(self, models: np.ndarray, poses: np.ndarray) -> Fits:
+        """The same, spent out of the search's budget, as a refinement's are not."""
+        self.evaluations += len(models)
+        return self.score(models, poses)

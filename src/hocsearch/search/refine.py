@@ -1,5 +1,6 @@
 """The default refinement: align many candidates, polish the best few, and only then choose."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -57,8 +58,8 @@ class Refiner:
         poses = self._gauss_newton.align(models, poses, STEPS, self._upright)
         return Fits(models, poses, self.guided(COARSE).losses(models, poses))
 
-    def finish(self, found: Fits, count: int) -> Fits:
-        """The best of the candidates and up to `count - 1` runners-up, with exact losses."""
+    def finish(self, found: Fits, count: int, score: Callable[..., Fits]) -> Fits:
+        """The best of the candidates and up to `count - 1` runners-up, as `score` rates them."""
         start = found.best(CANDIDATES)
         start = start._replace(poses=self._problem.pool.conform(start.models, start.poses))
         fits = self.align(start.models, start.poses)
@@ -70,8 +71,7 @@ class Refiner:
         for survivors, level, probes, weight in POLISH:
             fits = polish(self.guided(level, weight), fits.best(survivors), probes, self._upright)
             order = join(fits.best(survivors), order)
-        models, poses, _ = order.take(first_of_each(order.models)[:count])
-        exact = Fits(models, poses, self._problem.objective.losses(models, poses))
+        exact = score(*order.take(first_of_each(order.models)[:count])[:2])
         # One that scores lower than the winner does so by a pose that the prior has ruled out.
         return exact.take(exact.losses >= exact.losses[0]).best(count)
 
