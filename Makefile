@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: demo test gpu-check cluster-test install-test
+.PHONY: demo test bench gpu-check cluster-test install-test
 
 demo: .venv/.base
 	$(BIN)/snakemake --cores $(CORES) results/demo.json
@@ -14,6 +14,10 @@ test: .venv/.dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+bench: .venv/.dev
+	$(BIN)/python benchmarks/stages.py results/bench/stages $(ROOM)
+	$(BIN)/python benchmarks/interfaces.py results/bench $(BENCH)
 
 gpu-check: .venv/.cuda
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/gpu_check.py

@@ -6,6 +6,7 @@ Memory is the resident size of a job's process and its workers together. A threa
 is running or ready to, so the count does not depend on the machine's cores. Linux only.
 """
 
+import os
 import sys
 import time
 from collections import Counter
@@ -16,6 +17,7 @@ from pathlib import Path
 import psutil
 
 JOBS = "hocsearch.pipeline.jobs"
+ALONE = os.environ | {"HOCSEARCH_SERVER": ""}  # Each job starts by itself, as on a cluster.
 INTERVAL = 0.05  # seconds
 
 
@@ -51,7 +53,7 @@ def sample(process: psutil.Process, jobs: dict[int, Watched], now: float) -> int
 
 
 def main() -> int:
-    command, start = psutil.Popen(sys.argv[1:]), time.monotonic()
+    command, start = psutil.Popen(sys.argv[1:], env=ALONE), time.monotonic()
     jobs, totals = dict[int, Watched](), Counter[int]()
     while command.poll() is None:
         busy = 0

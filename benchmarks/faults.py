@@ -23,6 +23,7 @@ from hocsearch.files import PARTIAL
 
 RESULTS = ("alignments.json", "scene.png", "report.html", "library.png", "scene.glb")
 KILLS_A_RUN = 4
+JOBS = {"hocsearch.pipeline.jobs", "hocsearch.pipeline.server"}  # commands, the server, its forks
 VICTIMS = ("everything", "job", "snakemake", "launcher")
 PARTS = {  # boxes: size and centre
     "chair": [([0.5, 0.5, 0.45], [0, 0, 0.225]), ([0.5, 0.08, 0.5], [0, 0.21, 0.7])],
@@ -96,7 +97,8 @@ def kills(folder, expected, wanted, seconds, seed):
         for victim in dice.sample(VICTIMS, KILLS_A_RUN):
             before, process = trial.receipts(), trial.start()
             family = spend(process, dice.uniform(0.1, 0.42) * seconds)
-            jobs = [p for p, line in family if "hocsearch.pipeline.jobs" in line]
+            jobs = [p for p, line in family if JOBS & set(line)]
+            jobs = dice.sample(jobs, min(len(jobs), 2))
             chosen = {
                 "everything": [process, *(p for p, _ in family)],
                 "job": jobs or [process],

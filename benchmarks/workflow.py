@@ -1,9 +1,11 @@
 """The run `scannet_val` at scale, on generated data. FOLDER holds the data, results and store.
 
-python benchmarks/workflow.py full FOLDER [--scenes 312] [--models 32535] [--cores 8]
+python benchmarks/workflow.py full FOLDER [--scenes 312] [--models 32535] [--cores 8] [--resume]
+python benchmarks/workflow.py long FOLDER --data DATA --scenes 2
 python benchmarks/workflow.py idle FOLDER --library MODELS [--scenes 312]
 python benchmarks/workflow.py dry FOLDER --library MODELS [--scenes 312 3120]
 
+`long` runs `scannet_all`, with 5,000 frames in the first scene.
 `--data` takes a data set that exists already, such as results/demo/data.
 """
 
@@ -11,6 +13,7 @@ import argparse
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import time
@@ -59,12 +62,13 @@ def configure(work, data, library, names):
     run = {"scans": "scans", "scenes": names, "library": str(library), "categories": None}
     run |= {"annotations": str(data / "full_annotations.json")}
     run |= {"settings": {"detect": {"checkpoint": None}}}
-    write_json(work / "own.json", {"runs": {"scannet_val": run}})
+    every = {"scans": "scans", "library": str(library), "categories": None}
+    write_json(work / "own.json", {"runs": {"scannet_val": run, "scannet_all": every}})
 
 
-def snakemake(work, *arguments, program=SNAKEMAKE, **environment):
+def snakemake(work, *arguments, run=RUN, program=SNAKEMAKE, **environment):
     """Its output, and the wall and CPU seconds that it took."""
-    command = [sys.executable, *program, f"{RUN}.json", "--configfile", "own.json", *arguments]
+    command = [sys.executable, *program, f"{run}.json", "--configfile", "own.json", *arguments]
     command += ["--snakefile", PROJECT / "workflow/Snakefile"]
     environment = os.environ | {"HOCSEARCH_CACHE": work / "store"} | environment
     wall, cpu = time.monotonic(), sum(os.times()[2:4])
@@ -73,11 +77,15 @@ def snakemake(work, *arguments, program=SNAKEMAKE, **environment):
     return done.stdout + done.stderr, time.monotonic() - wall, sum(os.times()[2:4]) - cpu
 
 
-def full(work, cores):
-    """Overhead is Snakemake, and each process's start, imports and loading of kernels."""
+def probing(work):
+    """The environment in which every process records its costs."""
     paths = [str(Path(__file__).parent.absolute() / "probe"), os.environ.get("PYTHONPATH")]
-    probe = {"PROBE": work / "probe", "PYTHONPATH": os.pathsep.join(filter(None, paths))}
-    _, wall, _ = snakemake(work, "--cores", str(cores), **probe)
+    return {"PROBE": work / "probe", "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def full(work, cores, run=RUN):
+    """Overhead is Snakemake, and each process's start, imports and loading of kernels."""
+    _, wall, _ = snakemake(work, "--cores", str(cores), run=run, **probing(work))
     sums, peak, disk = defaultdict(Counter), Counter(), Counter()
     for row in map(json.loads, (work / "probe").read_text().splitlines()):
         stage, megabytes = row.pop("stage"), row.pop("megabytes")
@@ -86,13 +94,29 @@ def full(work, cores):
             peak[name] = max(peak[name], megabytes)
     for receipt in {r["id"]: r for r in map(json.loads, _receipts(work))}.values():
         disk.update(dict.fromkeys((receipt["stage"], "all"), sum(receipt["sizes"].values()) / 1e6))
-    print("| Stage | Jobs | Wall s | CPU s | Overhead | Peak MB | Disk MB |\n" + "| --- " * 7 + "|")
+    print("| Stage | Jobs | Wall s | CPU s | Overhead | Peak MB | Read MB | Disk MB |")
+    print("| --- " * 8 + "|")
     for name, row in sorted(sums.items(), key=lambda item: item[0] == "all"):
-        times = f"{row['wall']:.1f} | {row['cpu']:.1f} | {row['overhead'] / row['cpu']:.0%}"
-        print(f"| {name} | {row['jobs']} | {times} | {peak[name]:.0f} | {disk[name]:.1f} |")
+        times = f"{row['wall']:.0f} | {row['cpu']:.0f} | {row['overhead'] / row['cpu']:.1%}"
+        sizes = f"{peak[name]:.0f} | {row['read']:.0f} | {disk[name]:.0f}"
+        print(f"| {name} | {row['jobs']} | {times} | {sizes} |")
     stored = sum(path.stat().st_size for path in (work / "store").rglob("*") if path.is_file())
-    objects = sum(json.loads((work / f"{RUN}.json").read_text())["status"].values())
+    objects = sum(json.loads((work / f"{run}.json").read_text())["status"].values())
     print(f"{objects} objects in {wall:.0f} s of wall time. The store holds {stored / 1e6:.0f} MB.")
+
+
+def lengthen(scene, frames):
+    """Replace a link to a scene by a copy whose `.sens` repeats its frames."""
+    source = scene.resolve()
+    scene.unlink()
+    sens = next(shutil.copytree(source, scene).glob("*.sens"))
+    data = sens.read_bytes()
+    at = 12 + struct.unpack_from("<Q", data, 4)[0] + 4 * 64 + 28  # of the count of frames
+    repeats = frames // struct.unpack_from("<Q", data, at)[0]
+    with sens.open("wb") as file:
+        file.writelines([data[:at], struct.pack("<Q", frames), *[data[at + 8 : -8]] * repeats])
+        file.write(data[-8:])
+    print(f"{sens.name} has {frames} frames, in {sens.stat().st_size / 1e6:.0f} MB")
 
 
 def _receipts(work):
@@ -121,13 +145,14 @@ def idle(work, names):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["full", "idle", "dry"])
+    parser.add_argument("what", choices=["full", "idle", "dry", "long"])
     parser.add_argument("folder", type=lambda text: Path(text).absolute())
     parser.add_argument("--data", type=lambda text: Path(text).absolute())
     parser.add_argument("--library", type=lambda text: Path(text).absolute())
     parser.add_argument("--scenes", type=int, nargs="+", default=[312])
     parser.add_argument("--models", type=int, default=32535)
     parser.add_argument("--cores", type=int, default=8)
+    parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
     given = parser.parse_args()
     sizes = (max(given.scenes), given.models) if given.what == "full" else (1, 8)
     data = given.data or generate(given.folder / "data-{}-{}".format(*sizes), *sizes, given.cores)
@@ -135,9 +160,13 @@ def main():
     for count in given.scenes:
         rooms = sorted(path.name for path in (data / "scans").iterdir())
         names = [*rooms, *(f"link{number}" for number in range(count))][:count]
-        configure(work, data, given.library or data / "library", names)
+        if not given.resume:
+            configure(work, data, given.library or data / "library", names)
         if given.what == "full":
             full(work, given.cores)
+        elif given.what == "long":
+            lengthen(work / "scans" / names[0], 5000)
+            full(work, given.cores, "results/scannet_all")
         elif given.what == "idle":
             idle(work, names)
         else:

@@ -8,6 +8,7 @@ import resource
 import sys
 import threading
 import time
+from pathlib import Path
 
 JOBS = "hocsearch.pipeline.jobs"
 born, overhead, own = time.monotonic(), [time.process_time()], threading.local()
@@ -46,11 +47,13 @@ def record():
         "stage": stage,
         "jobs": int(is_job),
         "wall": (time.monotonic() - born) * is_job,
+        "began": born * is_job,
         "cpu": cpu,
+        "read": int(Path("/proc/self/io").read_text().split()[1]) / 1e6,
         "overhead": cpu if stage == "snakemake" else sum(overhead),
         "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
-    with open(os.environ["PROBE"], "a") as file:  # noqa: PTH123
+    with Path(os.environ["PROBE"]).open("a") as file:
         file.write(json.dumps(row) + "\n")
 
 
