@@ -186,6 +186,7 @@ runs:
       folder: data/objectnn # its meshes and tables, in any subfolders
       query_up: y # SceneNN's up axis
       sizes: paper # of the networks, images and training; small serves a CPU
+      backbone: alexnet # or resnet18, under the paper-sized networks that had AlexNet
       systems: null # a list of the files in src/hocsearch/retrieval/systems/; null is all
       seed: 0
 

@@ -242,7 +242,7 @@ def test_the_jobs_grade_a_right_and_a_wrong_system(tmp_path, monkeypatch, one_pr
         )
     write_json(tmp_path / "trees.json", manifest)
     inputs = [data, tmp_path / "trees.json"]
-    rank_job.run(Job(inputs, [tmp_path / "toy"], 1), "toy", "small", 0, "y", "cpu")
+    rank_job.run(Job(inputs, [tmp_path / "toy"], 1), "toy", "small", "alexnet", 0, "y", "cpu")
     outputs = [tmp_path / name for name in ("toy.json", "a.png", "b.png", "curves.json")]
     grade_job.run(Job([*inputs, tmp_path / "toy"], outputs, 1), "toy", "generated", "small")
     report = json.loads(outputs[0].read_text())

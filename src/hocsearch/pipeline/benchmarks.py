@@ -52,7 +52,7 @@ class BenchmarkPlan:
             case "gather":
                 return {"folder": given.folder}, given.folder and _distributed(given.folder)
             case "rank":
-                chosen = given.model_dump(include={"sizes", "seed", "query_up"})
+                chosen = given.model_dump(include={"sizes", "backbone", "seed", "query_up"})
                 chosen |= {"system": system, "device": self._plan.settings.device}
                 return chosen, store.code_of(module_of(system))
         data = "given" if given.folder else "real stand-in" if given.modelnet else "generated"

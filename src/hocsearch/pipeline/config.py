@@ -40,6 +40,7 @@ class Benchmark(Record):
     targets: PositiveInt = 20  # of a stand-in, per category
     queries: Annotated[int, Field(ge=4)] = 20  # likewise, the simulated ones of all splits
     sizes: Literal["paper", "small"] = "paper"
+    backbone: Literal["alexnet", "resnet18"] = "alexnet"
     systems: list[str] | None = None
     seed: NonNegativeInt = 0
 

@@ -10,10 +10,14 @@ import threading
 VARIABLE = "HOCSEARCH_LIFELINE"
 
 
+def is_launched() -> bool:
+    return bool(os.environ.get(VARIABLE))
+
+
 def end_with_launcher() -> None:
     def wait() -> None:
         os.read(0, 1)
         os._exit(1)
 
-    if os.environ.get(VARIABLE):
+    if is_launched():
         threading.Thread(target=wait, daemon=True).start()

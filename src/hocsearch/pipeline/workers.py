@@ -64,7 +64,8 @@ def download_for_workers(workflow: Any, runs: Runs) -> None:
     for model in models:
         if not Path(model).is_dir():
             _download(model)
-    os.environ["HF_HUB_OFFLINE"] = "1"  # Jobs inherit it, and so wait for no network.
+    if all(job.rule.name != "rank" for job in workflow.dag.needrun_jobs()):  # It fetches its own.
+        os.environ["HF_HUB_OFFLINE"] = "1"  # Jobs inherit it, and so wait for no network.
 
 
 def _download(model: str) -> None:

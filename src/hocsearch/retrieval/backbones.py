@@ -63,7 +63,7 @@ def _refusal(name: str, cause: str) -> InputError:
         remedy = f"run `{command}` elsewhere and copy that Hugging Face cache here."
     else:
         folder = Path(torch.hub.get_dir()) / "checkpoints"
-        remedy = f"copy {ALEXNET_URL} into {folder}, or set retrieval.backbone to resnet18."
+        remedy = f"copy {ALEXNET_URL} into {folder}, or set the benchmark's backbone to resnet18."
     return InputError(f"Cannot load the weights of {name}: {cause}\nWithout a network, {remedy}")
 
 

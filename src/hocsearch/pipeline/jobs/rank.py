@@ -16,13 +16,15 @@ from hocsearch.retrieval.types import Preset, Task
 FORMAT = 1
 
 
-def run(job: Job, system: str, sizes: Preset, seed: int, query_up: str, device: str) -> None:
+def run(
+    job: Job, system: str, sizes: Preset, backbone: str, seed: int, query_up: str, device: str
+) -> None:
     data, folder = job.inputs[0], job.outputs[0]
     gallery = open_gallery(data, read_json(job.inputs[1]))
     training, validation, test = (read_examples(data, split, query_up) for split in SPLITS)
     clock_name, clock = clock_of("cuda" if device != "cpu" and find_card() else "cpu")
     start = clock()
-    task = Task(gallery, training, validation, sizes, device, job.threads, seed)
+    task = Task(gallery, training, validation, sizes, device, job.threads, seed, backbone)
     rankers = build_system(system, task)
     building, seconds = clock() - start, dict.fromkeys(rankers, 0.0)
     longest = max(LONGEST, np.bincount(gallery.labels).max())
