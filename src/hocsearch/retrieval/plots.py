@@ -13,7 +13,6 @@ from hocsearch.files import atomic
 COLORS = colormaps["tab10"](np.arange(10))
 LINES = "-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))  # for the runs of one system
 OURS = {"color": "black", "linewidth": 2.5}
-CHANCE = {"color": "grey", "linestyle": ":"}
 
 
 def draw_curves(report: dict[str, Any], curves: dict[str, Any], path: Path) -> None:
@@ -27,7 +26,7 @@ def draw_curves(report: dict[str, Any], curves: dict[str, Any], path: Path) -> N
         style = OURS if system == "ours" else {"color": next(colors)}
         for name, line in zip(names, cycle(LINES)):
             axes.plot("recall", "precision", data=curves[name], label=name, ls=line, **style)
-    axes.plot("recall", "precision", data=curves["chance"], label="chance", **CHANCE)
+    axes.plot("recall", "precision", data=curves["chance"], label="chance", color="grey", ls=":")
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02), title=_title(report))
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right center", handlelength=3, frameon=False)
@@ -39,8 +38,9 @@ def draw_categories(report: dict[str, Any], path: Path) -> None:
     counts = report["queries"]["by_category"]
     entries = report["systems"] | {"chance": report["chance"]}
     table = np.array([[e["by_category"][c]["precision"] for c in counts] for e in entries.values()])
-    statistics = {"mean": np.mean, "median": np.median, "deviation": np.std}
-    table = np.vstack([table, *(function(table[:-1], axis=0) for function in statistics.values())])
+    own = table[:-1]
+    statistics = {"mean": own.mean(0), "median": np.median(own, 0), "deviation": own.std(0)}
+    table = np.vstack([table, *statistics.values()])
     size = 3.5 + 0.55 * len(counts), 1.8 + 0.3 * len(table)
     figure = Figure(size, dpi=120, layout="constrained")
     axes = figure.subplots()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -130,6 +131,6 @@ def _write_query(folder: Path, label: Label, mesh: Mesh, colors: np.ndarray | No
     _write_mesh(folder / "objects" / f"{label.id}.ply", in_file, colors, vertex_normal=True)
 
 
-def _write_mesh(path: Path, mesh: Mesh, colors: np.ndarray | None = None, **options: bool) -> None:
+def _write_mesh(path: Path, mesh: Mesh, colors: np.ndarray | None = None, **options: Any) -> None:
     with atomic(path) as partial:
         trimesh.Trimesh(*mesh, vertex_colors=colors, process=False).export(partial, **options)
