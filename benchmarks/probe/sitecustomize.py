@@ -43,13 +43,14 @@ def count_kernels():
 @atexit.register
 def record():
     stage, cpu = os.environ.get("PROBE_STAGE", "snakemake"), time.process_time()
+    read = int(Path("/proc/self/io").read_text().split()[1]) / 1e6
     row = {
         "stage": stage,
         "jobs": int(is_job),
         "wall": (time.monotonic() - born) * is_job,
         "began": born * is_job,
         "cpu": cpu,
-        "read": int(Path("/proc/self/io").read_text().split()[1]) / 1e6,
+        "read": read * (stage != "snakemake"),  # whose count includes its children's
         "overhead": cpu if stage == "snakemake" else sum(overhead),
         "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
