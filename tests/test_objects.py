@@ -96,6 +96,14 @@ def test_the_heading_of_a_labelled_chair_is_estimated(office):
     np.testing.assert_allclose(box.size, [0.44, 0.45, 0.95], atol=0.02)
 
 
+def test_the_front_of_wall_cabinets_is_no_wall_to_the_cabinet_below():
+    front, above = slab((0, 0, 0), (1.2, 0.02, 0.85)), slab((-1, 0.3, 1.4), (2, 0.32, 2.1))
+    whole = trimesh.util.concatenate([front, above, slab((-1, 0.64, 0.9), (2, 0.641, 1.4))])
+    scan = Scan("kitchen", Mesh(whole.vertices, whole.faces), None, None, {}, np.eye(4))
+    request = Request("0", "cabinet", vertices=np.arange(len(front.vertices)))
+    np.testing.assert_allclose(select(scan, [request]).targets[0].walls, [[0, -1, 0.64]], atol=0.01)
+
+
 def test_virtual_cameras_stand_in_the_room_and_keep_occluders(office):
     scene = select(office, from_labels(office))
     assert scene.virtual and scene.unmatched_labels == {}

@@ -6,13 +6,14 @@ import numpy as np
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
-from hocsearch.objects.walls import AROUND, BAND, walls_near
+from hocsearch.objects.walls import BAND, walls_near
 
 SAMPLE_SPACING = 0.025  # metres between the samples that stand for the surface as an obstacle
 MOST_SAMPLES = 5_000_000
 LEVEL = 0.9  # least |z| of a level face's unit normal
 FLOOR_BAND = 0.03  # metres within which a face counts as part of a level plane
 FLOOR_AREA = 0.2  # square metres of floor that must be seen around an object
+WALLS_AROUND = 0.7  # metres from a box: a kitchen cabinet's front is nearly this far from its wall
 FLOOR_AROUND, FLOOR_BELOW = 1.2, 2.2  # metres from a box within which the floor is sought
 
 
@@ -49,7 +50,8 @@ class Surface:
 
     def walls(self, box: Box, own_faces: np.ndarray, points: np.ndarray) -> np.ndarray:  # (K, 3)
         """The walls near an object that do not cut through it, as `walls_near` gives them."""
-        near = np.flatnonzero(box.contains(self._centers, AROUND) & ~own_faces & (self.areas > 0))
+        near = box.contains(self._centers, WALLS_AROUND)
+        near = np.flatnonzero(near & ~own_faces & (self.areas > 0))
         centers, areas = self._centers[near], self.areas[near]
         normals = self.area_vectors[near] / areas[:, None]
         lines = np.reshape(list(walls_near(box, centers, normals, areas, areas > 0)), (-1, 3))

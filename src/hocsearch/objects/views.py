@@ -14,6 +14,8 @@ POINTS = 10_000  # on the object's surface, as in the paper
 SURROUNDINGS = 8.0  # metres from an object beyond which the scan is not drawn
 SENSOR_NOISE = 0.03  # metres, and as much again per metre of depth
 BEYOND = 0.01  # metres behind a view's farthest depth at which an empty background lies
+BOX_SIDES = np.array([[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [1, 3, 7, 5]])
+BOX_FACES = BOX_SIDES[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)  # over a box's corners; it has no base
 
 
 @dataclass(frozen=True)
@@ -43,24 +45,31 @@ class Views:
         nearer = (self.sensor < self.scan - 2 * SENSOR_NOISE) | (self.scan == 0)
         return self.lifted(self.sensor, np.nonzero(nearer & (self.sensor > 0)))
 
-    def trusted(self, facade: bool) -> "Views":
+    def trusted(self) -> "Views":
         """Without the pixels that say nothing of the object, so that a model may cover them freely.
 
         Where the sensor measured nothing, the mesh shows whatever lies behind a gap in it. Where
         it saw something that the mesh lacks, that may be the object or an occluder. A virtual
-        camera's empty pixels are mostly the object's own shadow, and so mark its outline; they are
-        left out only for a `facade`, an object of which just one side was scanned.
+        camera's empty pixels are mostly the object's own shadow, so they stay to mark its outline.
         """
-        if self.sensor is None and not facade:
+        if (sensor := self.sensor) is None:
             return self
-        sensor = self.scan if self.sensor is None else self.sensor
         unknown = sensor < self.scan * (1 - SENSOR_NOISE) - SENSOR_NOISE
         unknown |= (self.scan == 0) & (sensor < self.background)
-        limit = np.maximum(sensor * (1 - SENSOR_NOISE), np.float32(BEYOND))
+        return self._cut(unknown, np.maximum(sensor * (1 - SENSOR_NOISE), np.float32(BEYOND)))
+
+    def blind_to(self, box: Box) -> "Views":
+        """With all but the object hidden in a box. A virtual camera sees through the unscanned."""
+        renderer, shape = Renderer(Mesh(box.corners, BOX_FACES)), self.scan.shape[1:]
+        limit = np.array([renderer.depth(p, (1, 1, 0, 0), shape) for p in self.pixel_from_scan])
+        return self._cut((limit > 0) & (limit < self.background) & ~self.mask, limit)
+
+    def _cut(self, pixels: np.ndarray, limit: np.ndarray) -> "Views":
+        """These pixels' rays end at the limit, as on an occluder."""
         return replace(
             self,
-            scan=np.where(unknown, limit, self.scan),
-            background=np.where(unknown, limit, self.background),
+            scan=np.where(pixels, limit, self.scan),
+            background=np.where(pixels, limit, self.background),
         )
 
     def thinned(self, step: int, count: int | None = None) -> "Views":

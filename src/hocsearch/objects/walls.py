@@ -12,6 +12,7 @@ ANGLES = np.radians(np.arange(0, 180, 2))
 MOST_PLANES = 6
 MOST_VOTERS = 3000
 LEAST_AREA = 0.08  # square metres of a wall that must be seen outside the box
+OVERHANG = 0.35  # metres above a box; a plane that starts higher is the front of a wall cabinet
 BEHIND = 0.15  # metres beyond a wall from which nothing should have been scanned
 
 
@@ -37,9 +38,12 @@ def walls_near(
         if support < LEAST_AREA:
             return
         voters = voters[~on_it[voters]]
+        top = box.corners[:, 2].max()
+        if areas[on_it & (points[:, 2] < top + OVERHANG)].sum() < LEAST_AREA / 2:
+            continue
         along = np.array([-normal[1], normal[0], 0])
         abreast = np.abs(flat @ along[:2]) < np.abs(along @ box.rotation) @ box.size / 2
-        above = on_it & outside & abreast & (points[:, 2] > box.corners[:, 2].max())
+        above = on_it & outside & abreast & (points[:, 2] > top)
         if areas[above].sum() > LEAST_AREA or areas[distance < -BEHIND].sum() < LEAST_AREA:
             yield np.append(-normal, offset + normal @ box.center[:2]) * np.sign(offset)
 

@@ -22,7 +22,7 @@ DIFFERENT = 0.08  # of the diagonal, by which some corner must differ between tw
 
 def scout(problem: Problem, refiner: Refiner) -> Fits:
     """Align a spread of models from every heading. The best come first."""
-    boxes = _first_boxes(problem.target, problem.some_points(2000), refiner.prior)
+    boxes = _first_boxes(problem.target, problem.prior)
     poses = quarter_turned(boxes)
     scouts = problem.pool.spread(SCOUTS)
     guess = first_guess(problem.screen.features(scouts, boxes))
@@ -44,13 +44,13 @@ def likely_boxes(problem: Problem, refiner: Refiner) -> np.ndarray:  # (B, 4, 4)
         apart = np.abs(quarter_turned(kept) - pose)[:, :3] @ [0.5, 0.5, 0.5, 1]
         if np.linalg.norm(apart, axis=1).min() > DIFFERENT * np.linalg.norm(sizes(pose[None])):
             kept = np.concatenate([kept, pose[None]])
-    if refiner.prior.box and problem.target.oriented:
-        kept = np.concatenate([refiner.prior.box.matrix[None], kept])
+    if problem.prior.box and problem.target.oriented:
+        kept = np.concatenate([problem.prior.box.matrix[None], kept])
     return kept[:BOXES]
 
 
-def _first_boxes(target: Target, points: np.ndarray, prior: Prior) -> np.ndarray:
-    given, floor = prior.box, prior.floor
+def _first_boxes(target: Target, prior: Prior) -> np.ndarray:
+    given, floor, points = prior.box, prior.floor, prior.body
     if given and target.oriented:
         return np.array([given.matrix, _grounded(Box.around(points, given.yaw, STRAYS), floor)])
     yaws = tightest_box(points).yaw + np.arange(FRAMES) * np.pi / 2 / FRAMES

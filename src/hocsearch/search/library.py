@@ -11,7 +11,7 @@ import numpy as np
 from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.kernels.device import Device
-from hocsearch.kernels.packing import GRID, ModelArrays, unpack_points
+from hocsearch.kernels.packing import ModelArrays, unpack_points
 from hocsearch.library.categories import of_kind
 from hocsearch.library.shards import open_shard
 from hocsearch.library.source import exists
@@ -108,10 +108,6 @@ class Pool:
     def samples(self, model: int) -> np.ndarray:  # (MODEL_POINTS, 3) in the unit box
         shard, row = self.locate(model)
         return unpack_points(shard.points[row])
-
-    def occupancy(self, model: int) -> np.ndarray:  # (GRID, GRID, GRID) 0 or 1
-        shard, row = self.locate(model)
-        return np.unpackbits(shard.occupancy[row].view(np.uint8)).reshape(GRID, GRID, GRID)
 
     def locate(self, model: int) -> tuple[ModelArrays, int]:
         for shard in self.shards:

@@ -7,6 +7,8 @@ from hocsearch.objects.types import Target
 
 SHIFT, SIZE, TURN = slice(0, 3), slice(3, 6), slice(6, 9)  # metres, metres, radians
 SMALLEST = 0.005  # metres; a pose is never thinner
+BEARINGS = np.radians(np.arange(0, 360, 3))  # at which what depends on a heading is tabulated
+DIRECTIONS = np.stack([np.cos(BEARINGS), np.sin(BEARINGS)], axis=1)
 
 
 def sizes(poses: np.ndarray) -> np.ndarray:  # (N, 3)

@@ -5,15 +5,16 @@ expectation is a residual in standard deviations, and costs little next to a vis
 """
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from hocsearch.geometry.boxes import Box, quantiles
 from hocsearch.library.categories import UNCATEGORIZED, kind_of
 from hocsearch.objects.types import Target
+from hocsearch.search.facades import find_facade
+from hocsearch.search.fronts import FRONTED, Facing, heading_losses
 from hocsearch.search.library import Pool
-from hocsearch.search.poses import sizes
+from hocsearch.search.poses import BEARINGS, DIRECTIONS, sizes
 
 UNIT_COST = 0.002  # loss for one standard deviation
 ROBUST = 4.0  # standard deviations beyond which the cost levels off (Cauchy's loss)
@@ -26,12 +27,11 @@ RESTING = 0.15  # metres above the floor within which any object is taken to sta
 LEGS = 0.8  # the same for furniture whose legs are often not scanned
 STANDING = {"bed", "bench", "chair", "desk", "night stand", "sofa", "stool", "table", "toilet"}
 AGAINST = 0.25  # metres from a wall within which furniture has its back to it
-BACKWARDS = 0.015  # loss for turning a wholly plain side to the room and a modelled one to the wall
 UNCOVERED = 0.06  # of its size, by which a side may fall short of the object's points
 UNSCANNED = 0.08  # and by which it may pass them
 ROUND = 0.3  # metres past a side from which a camera sees where the object ends
 STRAYS = 0.005  # share of the points that may lie beyond any side
-BEARINGS = np.radians(np.arange(0, 360, 3))
+BEHIND = 0.7  # cosine from which a direction leads behind a facade
 SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 
 
@@ -44,23 +44,34 @@ class Prior:
                 bottom, target.box.corners[:, 2].min() - 3 * GIVEN_BOX * target.box.size[2]
             )
         name = target.label if target.category == UNCATEGORIZED else target.category
-        reach = LEGS if kind_of(name or "") in STANDING else RESTING
+        kind = kind_of(name or "")
+        reach = LEGS if kind in STANDING else RESTING
         stands = target.floor is not None and bottom < target.floor + reach
         self.floor = target.floor if stands else None  # what the object stands on
         self.box = _unpadded(target.box, points, self.floor) if target.box_is_given else None
-        gaps = (points[:, :2] @ target.walls[:, :2].T + target.walls[:, 2]).min(axis=0)
-        self._backing = target.walls[(gaps < AGAINST) & stands, :2]
         self._center = points.mean(axis=0)
         eyes = np.linalg.inv(target.cameras.camera_from_scan)[:, :3, 3]
+        to_eyes = (eyes - self._center)[:, :2]
+        to_eyes /= np.maximum(np.linalg.norm(to_eyes, axis=1, keepdims=True), 1e-9)
+        usual = np.median(pool.proportions[:, :2].min(axis=1) / pool.proportions[:, 2])
+        base = bottom if self.floor is None else self.floor
+        fronted, toward = kind in FRONTED, to_eyes.mean(axis=0)
+        self.facade = find_facade(points[::8], base, target.walls, toward, usual, fronted)
+        self.body = points[::4]  # that the model should span
+        if self.facade and not self.box:
+            self.body = np.vstack([self.body, self.facade.back])
         scanned, reached = (
-            np.stack([np.cos(BEARINGS), np.sin(BEARINGS)], 1) @ (places - self._center)[:, :2].T
-            for places in (points[::4], eyes)
+            DIRECTIONS @ (places - self._center)[:, :2].T for places in (self.body, eyes)
         )
         self._extents = quantiles(scanned, 1 - STRAYS)
         # Where no camera got round to a side, the points' end says nothing of the object's.
         self._ends = np.clip((reached.max(axis=1) - self._extents) / ROUND, 0, 1)
+        if self.facade:
+            self._ends[DIRECTIONS @ self.facade.normal < -BEHIND] = 0
         self._top = np.quantile(points[:, 2], 1 - STRAYS)
-        self._plainness = cache(self._measure_plainness)
+        gaps = (target.walls[:, :2] @ self.body[:, :2].T).min(axis=1) + target.walls[:, 2]
+        touched = target.walls[gaps < AGAINST, :2]
+        self.facing = Facing(pool, heading_losses(touched, to_eyes, self._extents), fronted)
 
     def residuals(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, K)
         """The first is the firm limit, which neither levels off nor fades."""
@@ -104,23 +115,7 @@ class Prior:
     def losses(self, models: np.ndarray, poses: np.ndarray, weight: float) -> np.ndarray:
         squares = self.residuals(models, poses) ** 2
         soft = UNIT_COST * ROBUST**2 * np.log1p(squares[:, 1:] / ROBUST**2).sum(axis=1)
-        return UNIT_COST * squares[:, 0] + weight * (soft + self._facing_losses(models, poses))
-
-    def _facing_losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        """A cabinet looks much the same both ways round, but its plain side is its back."""
-        if not len(self._backing):
-            return np.zeros(len(models))
-        plain = np.array([self._plainness(model) for model in models.tolist()])
-        axes = poses[:, :2, :2] / sizes(poses)[:, None, :2]
-        to_room = np.maximum(self._backing @ axes @ SIDES.T, 0) ** 2  # (N, walls, sides)
-        exposed = np.einsum("nws,ns->nw", to_room, plain - np.roll(plain, 2, axis=1))
-        return BACKWARDS * exposed.min(axis=1)
-
-    def _measure_plainness(self, model: int) -> np.ndarray:  # (4,) from 0 to 1
-        """How much of each side of the model's box is covered by surface."""
-        outermost = self._pool.occupancy(model)
-        sides = outermost[-1], outermost[:, -1], outermost[0], outermost[:, 0]
-        return np.array([np.count_nonzero(side) / side.size for side in sides])
+        return UNIT_COST * squares[:, 0] + weight * soft
 
 
 def _unpadded(box: Box, points: np.ndarray, floor: float | None) -> Box:

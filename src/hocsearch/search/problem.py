@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hocsearch.geometry.boxes import tightest_box
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views
 from hocsearch.search.chamfer import Chamfer
@@ -14,6 +13,7 @@ from hocsearch.search.fits import Fits
 from hocsearch.search.library import Pool
 from hocsearch.search.objective import Objective, PointDistance, RenderAndCompare
 from hocsearch.search.poses import start_poses
+from hocsearch.search.prior import Prior
 from hocsearch.search.screen import Screen
 from hocsearch.settings import RefineSettings, SearchSettings
 
@@ -29,7 +29,6 @@ class Level(NamedTuple):
 GLIMPSE = Level(8, 6, 64)  # about 20 times cheaper than an exact evaluation
 COARSE = Level(4, None, 256)  # 5 times
 FINE = Level(2, None, 1024)  # 3 times
-FACADE = 0.5  # of the library's usual depth for its height, below which a scan is only one side
 
 
 @dataclass
@@ -52,13 +51,17 @@ class Problem:
         return start_poses(self.target)
 
     @cached_property
+    def prior(self) -> Prior:
+        return Prior(self.pool, self.target, self.seen.points)
+
+    @cached_property
     def guiding_views(self) -> Views:
         """The views that approximations use. Refinement leaves out what was not observed."""
         if self.refine.method != "gauss_newton":
             return self.seen.views
-        sizes = np.vstack([tightest_box(self.some_points(1000)).size, self.pool.proportions])
-        depths = sizes[:, :2].min(axis=1) / np.maximum(sizes[:, 2], 1e-9)
-        return self.seen.views.trusted(facade=depths[0] < FACADE * np.median(depths[1:]))
+        if self.seen.views.sensor is None and self.prior.facade:
+            return self.seen.views.blind_to(self.prior.facade.shadow)
+        return self.seen.views.trusted()
 
     @cached_property
     def screen(self) -> Screen:

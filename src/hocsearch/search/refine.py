@@ -31,27 +31,26 @@ class _WithPrior(NamedTuple):
     objective: Objective
     prior: Prior
     weight: float
+    facing: bool  # whether it counts which way a model faces
 
     @property
     def pool(self) -> Pool:
         return self.objective.pool
 
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        return self.objective.losses(models, poses) + self.prior.losses(models, poses, self.weight)
+        losses = self.objective.losses(models, poses)
+        losses += self.prior.losses(models, poses, self.weight)
+        return losses + self.prior.facing.losses(models, poses) if self.facing else losses
 
 
 class Refiner:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._upright = problem, problem.refine.upright
 
-    @cached_property
-    def prior(self) -> Prior:
-        return Prior(self._problem.pool, self._problem.target, self._problem.seen.points)
-
-    def guided(self, level: Level, weight: float = 1.0) -> Objective:
+    def guided(self, level: Level, weight: float = 1.0, facing: bool = True) -> Objective:
         # With a given box the prior knows more than the scan shows, so it never fades.
         weight = WITH_BOX if self._problem.target.box_is_given else WITHOUT_BOX * weight
-        return _WithPrior(self._problem.approximation(level), self.prior, weight)
+        return _WithPrior(self._problem.approximation(level), self._problem.prior, weight, facing)
 
     def align(self, models: np.ndarray, poses: np.ndarray) -> Fits:
         """Gauss-Newton alone. Losses are approximate, and include the prior."""
@@ -68,18 +67,23 @@ class Refiner:
         rows = np.arange(len(fits.models))
         fits = join(fits, kept).take(rows + len(rows) * (kept.losses < fits.losses))
         order = fits.best(len(rows))  # Whatever lasts longer comes earlier.
+        facing = self._problem.prior.facing
         for survivors, level, probes, weight in POLISH:
-            fits = polish(self.guided(level, weight), fits.best(survivors), probes, self._upright)
+            # The facing chooses among headings. It knows too little to steer one.
+            objective = self.guided(level, weight, facing=False)
+            fits = polish(objective, fits.best(survivors), probes, self._upright)
+            fits = fits._replace(losses=fits.losses + facing.losses(fits.models, fits.poses))
             order = join(fits.best(survivors), order)
-        exact = score(*order.take(first_of_each(order.models)[:count])[:2])
+        models, poses, _ = order.take(first_of_each(order.models)[:count])
+        exact = score(models, facing.turned(models, poses))
         # One that scores lower than the winner does so by a pose that the prior has ruled out.
         return exact.take(exact.losses >= exact.losses[0]).best(count)
 
     @cached_property
     def _gauss_newton(self) -> GaussNewton:
-        problem = self._problem
-        bounds = np.vstack([problem.seen.points, problem.target.box.corners])
-        if self.prior.floor is not None:
-            bounds = np.vstack([bounds, [*bounds[0, :2], self.prior.floor]])
+        problem, prior = self._problem, self._problem.prior
+        bounds = np.vstack([prior.body, problem.seen.points, problem.target.box.corners])
+        if prior.floor is not None:
+            bounds = np.vstack([bounds, [*bounds[0, :2], prior.floor]])
         views = problem.guiding_views.thinned(2)
-        return GaussNewton(problem.pool, views, problem.seen.points, bounds, self.prior)
+        return GaussNewton(problem.pool, views, problem.seen.points, bounds, prior)
