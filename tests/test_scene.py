@@ -169,6 +169,15 @@ def test_crossing_cabinets_part_and_a_chair_stays_under_its_table(built, result)
     assert not any("overlaps" in item.flags for item in result.values())
 
 
+def test_a_false_twin_keeps_its_own_model(built, monkeypatch):
+    move = (ROOM["8"][1][:3, 3] - ROOM["9"][1][:3, 3]).tolist()
+    match = affine(np.eye(3), np.array(move)).tolist(), 0.0
+    monkeypatch.setattr("hocsearch.scene.groups.compare", lambda *_: match)
+    after = revised(built, "scene.support=false", found={}, only=("8", "9"))
+    assert after["9"].group is None
+    assert after["9"].scan_from_model == searched("9", *ROOM["9"]).scan_from_model
+
+
 def test_reported_losses_are_exact(built, result):
     moved = [target for target in built.targets[:4] if result[target.id].loss != 0.5]
     assert len(moved) >= 3  # One may keep the pose, and so the made-up loss, of `searched`.

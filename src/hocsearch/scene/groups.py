@@ -12,10 +12,11 @@ from hocsearch.alignments import Matrix
 from hocsearch.geometry.boxes import tightest_box
 from hocsearch.geometry.mesh import area_vectors
 from hocsearch.geometry.transforms import transform
+from hocsearch.library.categories import kind_of
 from hocsearch.objects.surface import faces_of
 from hocsearch.objects.views import POINTS, Observation, Views
 from hocsearch.scene.evidence import Evidence, Placement, remembered, shuffled
-from hocsearch.scene.twins import Match, compare
+from hocsearch.scene.twins import SEATS, Match, compare
 from hocsearch.search.fit import fit
 from hocsearch.search.poses import sizes
 
@@ -25,6 +26,7 @@ COMPARISONS = 5  # at most, for each object: this keeps the time linear
 DELEGATES = 3  # best-seen members of a group with which others are compared
 LEAST_SEEN = 0.2  # of a twin's area; a smaller scrap would fit anything
 TALLER = 1.6  # times a better-seen object's height, from which another is not its twin
+WORSE = 0.1  # rise in a member's loss under the group's model, from which it is no twin
 POOLED = 4  # best-seen members whose scans are merged
 WHOLE = 0.75  # of the best-seen member's area, below which virtual views of another mislead
 
@@ -59,6 +61,23 @@ def _join(member: Member, groups: list[list[Member]]) -> bool:
     if home:
         home[0].append(member._replace(group_from_scan=home[1]))
     return home is not None
+
+
+def suits(member: Member, shared: Placement) -> bool:
+    """Whether the group's model fits a member about as well as its own did.
+
+    Flat fronts and table tops are alike whatever stands behind them. Seats are not, and virtual
+    cameras would hold the unscanned half of one against any whole model.
+    """
+    evidence = member.evidence
+    if kind_of(evidence.pool.categories[shared.model]) in SEATS:
+        return True
+    pose = np.linalg.solve(member.group_from_scan, shared.pose)
+    return remembered(_rise, evidence, member.placed, shared._replace(pose=pose)) < WORSE
+
+
+def _rise(evidence: Evidence, before: Placement, after: Placement) -> float:
+    return float(np.diff(evidence.losses([before, after]))[0])
 
 
 def _area(evidence: Evidence) -> float:

@@ -17,7 +17,7 @@ from hocsearch.scene.bodies import Body
 from hocsearch.scene.confidence import DIMENSIONS, confidence, doubts, flags, mismatch
 from hocsearch.scene.decisions import category_holding, squared_up
 from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
-from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly
+from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly, suits
 from hocsearch.scene.measures import Measures, measure
 from hocsearch.scene.sizes import USUAL, oddness
 from hocsearch.scene.support import ground, settle
@@ -131,6 +131,11 @@ class Revision:
         fits = [Placement(m, np.array(pose)) for m, pose in remembered(fit_jointly, merged, own)]
         gone = self.context.library.missing(merged.pool.names[fit.model] for fit in fits)
         best, *spares = [fit for fit in fits if merged.pool.names[fit.model] not in gone] or own
+        twins = group[:1] + [member for member in group[1:] if suits(member, best)]
+        if len(twins) < len(group):
+            if len(twins) > 1:
+                self._unify(twins)
+            return
         body = self._body(merged, best, spares)
         if self._does("support"):  # Once the members have their one size, they can only be shifted.
             ground(body, merged.target.floor)
