@@ -136,3 +136,12 @@ def test_a_point_is_grouped_with_every_likely_class_that_its_group_is_large_enou
         scores[:, architecture.classes.index(name)] = score
     spans = [(each[0], len(each)) for each in propose(shifted, scores, architecture)]
     assert sorted(spans) == [(0, 300), (0, 300), (300, 150)]  # A chair needs 116, a table 198.
+
+
+def test_two_chairs_that_doubtful_points_chain_together_are_also_proposed_apart():
+    architecture = ARCHITECTURES["small"]
+    along = np.concatenate([np.zeros(200), np.linspace(0, 0.6, 100), np.full(200, 0.6)])
+    scores = np.zeros((500, len(architecture.classes)))
+    scores[:, architecture.classes.index("chair")] = np.repeat([0.9, 0.4, 0.9], (200, 100, 200))
+    found = propose(along[:, None] * [1, 0, 0], scores, architecture, architecture.core_score)
+    assert [(each[0], len(each)) for each in found] == [(0, 500), (0, 250), (250, 250)]

@@ -20,6 +20,7 @@ class Architecture:
     things: dict[str, int]  # classes with instances, and the mean number of points in one
     radius: float  # metres within which shifted points are linked
     least_points: int  # in a class that is grouped, and in a mask
+    core_score: float = 0.7  # A group is also proposed in parts, one for each core above this.
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -43,6 +44,7 @@ ARCHITECTURES = {
         things=dict(zip(SCANNET20[2:], _SCANNET_POINTS, strict=True)),
         radius=0.04,
         least_points=100,
+        core_score=1.0,
     ),
     "small": Architecture(
         channels=(24, 32, 48, 64, 80),

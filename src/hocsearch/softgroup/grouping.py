@@ -6,9 +6,11 @@ import numpy as np
 
 from hocsearch.kernels.jit import kernel, shared
 from hocsearch.softgroup.architecture import Architecture
+from hocsearch.softgroup.cloud import nearest
 
 LEAST_SCORE = 0.2  # for a point to be grouped with a class
 LEAST_SHARE = 0.05  # of its class's mean size, for a group to be proposed
+LEAST_CORE = 0.08  # the same, for a core of sure points to get a proposal of its own
 REACH = 2  # cells, whose diagonal is the radius
 
 
@@ -78,6 +80,7 @@ def propose(
     shifted: np.ndarray,  # (N, 3) points plus their offsets
     scores: np.ndarray,  # (N, classes) probabilities
     architecture: Architecture,
+    core_score: float = 1.0,  # above which a point is sure; the authors have no such step
 ) -> list[np.ndarray]:  # the sorted points of each proposal
     proposals = []
     for column, mean in enumerate(architecture.things.values(), len(architecture.stuff)):
@@ -85,5 +88,25 @@ def propose(
         if len(members) >= architecture.least_points:
             label = components(shifted[members], architecture.radius)
             large = np.flatnonzero(np.bincount(label) >= LEAST_SHARE * mean)
-            proposals += [members[label == each] for each in large]
+            for group in (members[label == each] for each in large):
+                sure = group[scores[group, column] > core_score]
+                parts = _by_cores(shifted, group, sure, architecture.radius, LEAST_CORE * mean)
+                proposals += [group, *parts]
     return proposals
+
+
+def _by_cores(
+    shifted: np.ndarray, group: np.ndarray, sure: np.ndarray, radius: float, least: float
+) -> list[np.ndarray]:
+    """The group's parts, if its sure points fall into several large cores.
+
+    Doubtful points under a table chain the chairs round it together, but their backs stay apart.
+    """
+    if len(sure) < 2 * least:
+        return []
+    core = components(shifted[sure], radius)
+    large = np.bincount(core) >= least
+    if large.sum() < 2:
+        return []
+    owner = core[large[core]][nearest(shifted[sure[large[core]]], shifted[group])]
+    return [group[owner == each] for each in np.flatnonzero(large)]

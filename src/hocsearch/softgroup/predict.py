@@ -59,7 +59,8 @@ def predict(network: SoftGroup, cloud: Cloud) -> tuple[list[Detection], int]:
         return [], 0
     architecture = network.architecture
     features, scores, offsets = describe(network, cloud)
-    proposals = propose(cloud.points + offsets.numpy(), scores.numpy(), architecture)
+    shifted = cloud.points + offsets.numpy()
+    proposals = propose(shifted, scores.numpy(), architecture, architecture.core_score)
     points = cloud.points @ yaw_rotation(np.radians(architecture.yaws[0])).T.astype(np.float32)
     features, candidates = features.to(network.device), []
     batch_of = np.cumsum([len(each) for each in proposals]) // TILE_POINTS
