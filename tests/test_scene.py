@@ -178,6 +178,13 @@ def test_a_false_twin_keeps_its_own_model(built, monkeypatch):
     assert after["9"].scan_from_model == searched("9", *ROOM["9"]).scan_from_model
 
 
+def test_a_wrong_model_gives_way_and_its_well_fitted_neighbour_stays(built):
+    bloated = {"9": ("cabinet/box", at(-1.31, 0.5, scale=np.array([1.175, 0.6, 1.4])))}
+    after = revised(built, "scene.groups=false", found=bloated, only=("8", "9"))
+    assert after["8"].scan_from_model == searched("8", *ROOM["8"]).scan_from_model
+    assert placed(built, after["9"]).bounds[0, 0] > placed(built, after["8"]).bounds[1, 0]
+
+
 def test_reported_losses_are_exact(built, result):
     moved = [target for target in built.targets[:4] if result[target.id].loss != 0.5]
     assert len(moved) >= 3  # One may keep the pose, and so the made-up loss, of `searched`.

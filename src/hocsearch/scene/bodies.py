@@ -14,6 +14,8 @@ from hocsearch.search.library import Pool
 
 UP = np.array([0.0, 0.0, 1.0])
 SQUARE = 0.95  # least cosine between a side and a direction in which it may be moved alone
+WALL_GAP = 0.001  # metres left before a wall
+THROUGH_WALL = 0.26  # metres from which it is the wall that is in doubt
 MOST_TRIMMED = 0.45  # of a size
 
 
@@ -26,6 +28,7 @@ class Body:
     support: Literal["floor", "wall", "object"] | None = None
     host: "Body | None" = None
     overlaps: bool = False
+    trust: float = 1.0  # its confidence before anything was moved
 
     @property
     def rigid(self) -> bool:
@@ -38,7 +41,7 @@ class Body:
 
     @property
     def vertices(self) -> np.ndarray:  # (3 F, 3) the corners of its triangles
-        return transform(self.placed.pose, _corners(self.evidence.pool, self.placed.model))
+        return _placed_corners(self.evidence.pool, self.placed.model, self.placed.pose.tobytes())
 
     @property
     def bottom(self) -> float:
@@ -81,6 +84,13 @@ class Body:
         moved.placed.pose[:3, axis] *= 1 + metres / abs(along[axis]) / box.size[axis]
         return moved
 
+    def out_of_walls(self) -> "Body":
+        body = self
+        for n, wall in enumerate(self.evidence.target.walls):
+            if -THROUGH_WALL < (gap := body.wall_gaps[n]) < 0:
+                body = body.reaching(-np.append(wall[:2], 0), gap - WALL_GAP)
+        return body
+
     def with_bottom(self, height: float) -> "Body":
         moved = self.reaching(-UP, self.bottom - height)
         return moved.shifted(UP * (height - moved.bottom))  # A tilted one is not quite there yet.
@@ -88,6 +98,11 @@ class Body:
 
 def reach(poses: np.ndarray) -> np.ndarray:  # (..., 3) half the extent along the scan's axes
     return np.abs(poses[..., :3, :3]).sum(axis=-1) / 2
+
+
+@lru_cache(32)
+def _placed_corners(pool: Pool, model: int, pose: bytes) -> np.ndarray:
+    return transform(np.frombuffer(pose).reshape(4, 4), _corners(pool, model))
 
 
 @lru_cache(32)

@@ -88,11 +88,11 @@ class Revision:
                     results[item.id] = self._decide(item, decisions[item.id])
                 elif reason:
                     results[item.id] = self._reject(item, reason)
+            if self._does("support"):
+                self._settle()
             counts = Counter(entry.group for entry in self.entries.values())
             for entry in self.entries.values():
                 entry.group = entry.group if counts[entry.group] > 1 else None
-            if self._does("support"):
-                settle([entry.body for entry in self.entries.values()])
             results |= {item.id: item for item in workers.map(_report, self.entries.values())}
         return replace(found, objects=list(results.values()))
 
@@ -143,8 +143,18 @@ class Revision:
         for member in group:
             pose = np.linalg.solve(member.group_from_scan, body.placed.pose)
             entry = self.entries[member.evidence.target.id]
-            entry.body = Body(member.evidence, body.placed._replace(pose=pose), sized=True)
+            alone = [entry.body.placed, *entry.body.spares]
+            entry.body = Body(member.evidence, body.placed._replace(pose=pose), alone, sized=True)
             entry.group, entry.shared = merged.target.id, measures
+
+    def _settle(self) -> None:
+        for entry in self.entries.values():
+            if not entry.item.overridden:
+                entry.body.trust = confidence(entry.doubts)
+        settle([entry.body for entry in self.entries.values()])
+        for entry in self.entries.values():
+            if not entry.body.sized:  # It took a fit of its own to get clear of a neighbour.
+                entry.group = entry.shared = None
 
     def _mismatch(self, item: Alignment) -> str | None:
         if not self._does("no_match"):

@@ -1,70 +1,153 @@
-"""Parting two models that cross, by the change that harms their fit least."""
+"""Parting models that cross. The doubtful one gives way, and one change may free many."""
 
-from collections.abc import Iterator
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from hocsearch.scene.bodies import UP, Body
+from hocsearch.scene.bodies import MOST_TRIMMED, UP, Body
+from hocsearch.scene.evidence import Placement
 from hocsearch.search.objective import PointDistance
 
 NUDGES = np.array([0.007, 0.012, 0.02, 0.03, 0.045, 0.06, 0.08, 0.11, 0.15, 0.2, 0.26])  # metres
+CUTS = np.array([0.35, 0.5])  # metres by which a side may also be trimmed
+TALLER = 0.06  # metres by which a table may rise to clear the chairs under it
 LIFTS = (0.0, 0.08, 0.2)  # metres by which one that stands on nothing may also be raised
 CLEARANCE = 0.004  # metres left between models that were moved apart
 RELUCTANCE = 0.1  # metres of misfit that a metre of nudge counts for, besides what it causes
 SWAP = 0.006  # and that taking a spare model counts for
+UNGROUP = 0.04  # and leaving its group
+GENTLE_SHIFT, GENTLE_HARM = 0.065, 0.02  # metres, of its middle and of misfit, that any may bear
+HARMLESS = 0.004  # metres of misfit up to which a trim is of a part that was not scanned
+DOUBTFUL, MOST_HARM = 0.5, 0.06  # Below this confidence, one may bear this much.
+LEAST_WEIGHT = 0.1  # of a change to a model of no confidence
 PROBES = 128
+
+
+class Change(NamedTuple):
+    cost: float  # besides the misfit that it causes
+    moved: Body
+    short: Placement  # the same move, less the clearance
+    trim: bool  # whether only one side moves
 
 
 class Option(NamedTuple):
     cost: float
-    body: Body
-    moved: Body
-    short: Body  # the same move, less the clearance
+    start: Placement  # for which it was made
+    change: Change
 
 
-def separate(first: Body, second: Body, nearby: dict[Body, list[Body]]) -> None:
-    """Change one of the two, if that parts them and takes it into no other body or wall."""
-    options, obstacles, walls = [], {}, {}
-    for body, other in ((first, second), (second, first)):
-        obstacles[body] = [other, *(near for near in nearby[body] if not body.hits(near))]
-        walls[body] = np.minimum(body.wall_gaps, 0) - 1e-6
-        options += _options(body, carries=any(near.host is body for near in nearby[body]))
-    for _, body, moved, short in sorted(options, key=lambda option: option.cost):
-        if any(each.hits(near) for each in (moved, short) for near in obstacles[body]):
-            continue
-        if (moved.wall_gaps >= walls[body]).all():
-            body.placed = moved.placed
+def separate(
+    nearby: dict[Body, list[Body]],
+    tried: Collection[Body],  # those that need not be parted from each other again
+    stand: Callable[[Body], None],  # sets one on its support again
+) -> set[Body]:
+    """Make the change that costs least for each crossing that it ends, until none is left.
+
+    No change takes a body into another or into a wall. Returns the bodies that were changed.
+    """
+    crossed = {body: [n for n in near if body.hits(n)] for body, near in nearby.items()}
+    first = {body: body.placed for body in nearby}
+    queue: list[tuple[float, int, Body, Option]] = []  # by the least that the cost for each can be
+    waiting = defaultdict(list)  # entries of the queue, by the body that is in their way
+    ticket = count()
+
+    def offer(body: Body) -> None:
+        carries = any(near.host is body for near in nearby[body])
+        if all(body in tried and other in tried for other in crossed[body]):
             return
+        for option in _options(body, first[body], carries):
+            heapq.heappush(queue, (option.cost / len(crossed[body]), next(ticket), body, option))
+
+    for body in nearby:
+        offer(body)
+    while queue:
+        entry = bound, _, body, option = heapq.heappop(queue)
+        if option.start is not body.placed:
+            continue
+        if not (freed := [other for other in crossed[body] if _is_clear(option, other)]):
+            continue
+        others = (near for near in nearby[body] if near not in crossed[body])
+        if option.cost / len(freed) > bound:
+            heapq.heappush(queue, (option.cost / len(freed), next(ticket), body, option))
+        elif obstacle := next((near for near in others if not _is_clear(option, near)), None):
+            waiting[obstacle].append(entry)
+        elif (option.change.moved.wall_gaps >= np.minimum(body.wall_gaps, 0) - 1e-6).all():
+            body.placed, body.sized = option.change.moved.placed, option.change.moved.sized
+            stand(body)
+            for other in freed:
+                crossed[body].remove(other)
+                crossed[other].remove(body)
+            for entry in waiting.pop(body, ()):
+                heapq.heappush(queue, entry)
+            offer(body)
+    return {body for body in nearby if body.placed is not first[body]}
 
 
-def _options(body: Body, carries: bool) -> list[Option]:
-    moves = list(_nudges(body, carries))
-    if body.support == "floor" and not carries:
-        moves += [(body.at(spare), body.at(spare)) for spare in body.spares]
-    placements = [body.placed, *(moved.placed for moved, _ in moves)]
+def _is_clear(option: Option, other: Body) -> bool:
+    _, moved, short, _ = option.change
+    return not moved.hits(other) and not moved.at(short).hits(other)
+
+
+def _options(body: Body, first: Placement, carries: bool) -> list[Option]:
+    """What it may bear is counted from the `first` placement, so that changes do not add up."""
+    changes = [*_nudges(body, carries), *(() if carries else _swaps(body))]
+    placements = [first, body.placed, *(change.moved.placed for change in changes)]
     models, poses = map(np.array, zip(*placements, strict=True))
     misfits = PointDistance(body.evidence.pool, body.evidence.points[:PROBES]).losses(models, poses)
-    costs = np.maximum(misfits - misfits[0], 0) + SWAP * (models != models[0])
-    costs += RELUCTANCE * np.linalg.norm(poses - poses[0], axis=1).sum(axis=1)
-    return [Option(cost, body, *move) for cost, move in zip(costs[1:], moves, strict=True)]
+    shifts = np.linalg.norm(poses[2:, :3, 3] - poses[0, :3, 3], axis=1)
+    options = []
+    for change, misfit, shift in zip(changes, misfits[2:], shifts, strict=True):
+        harm = misfit - misfits[0]
+        gentle = harm < (GENTLE_HARM if shift < GENTLE_SHIFT else HARMLESS if change.trim else 0)
+        if gentle or (body.trust < DOUBTFUL and harm < MOST_HARM):
+            cost = max(misfit - misfits[1], 0) + change.cost
+            cost += UNGROUP * (change.moved.sized != body.sized)
+            options.append(Option(cost * (body.trust + LEAST_WEIGHT), body.placed, change))
+    return options
 
 
-def _nudges(body: Body, carries: bool) -> Iterator[tuple[Body, Body]]:
-    """Slides, and trims of one side, that keep its support."""
-    bearings = body.box.yaw + np.arange(8) * np.pi / 4
+def _swaps(body: Body) -> Iterator[Change]:
+    kinds = body.evidence.pool.categories
+    for placed in (one for one in body.spares if kinds[one.model] == kinds[body.placed.model]):
+        other = replace(body, placed=placed, sized=False).out_of_walls()
+        other = other.with_bottom(body.bottom) if body.support == "floor" else other
+        yield Change(SWAP, other, other.placed, trim=False)
+
+
+def _nudges(body: Body, carries: bool) -> Iterator[Change]:
+    """Slides, and moves of one side, that keep its support."""
+    box = body.box
+    bearings = box.yaw + np.arange(8) * np.pi / 4
     slides = list(np.stack([np.cos(bearings), np.sin(bearings), 0 * bearings], axis=1))
-    trims = [] if body.rigid else slides[::2] + [UP] * (not carries)
+    # One of a group has its own fits as spares. One whose size the user gave has none.
+    loose = replace(body, sized=body.sized and not body.spares)
+    trims = [] if loose.rigid else slides[::2] + [UP] * (not carries)
     if body.support == "wall":
         normal = np.append(body.evidence.target.walls[body.wall_gaps.argmin(), :2], 0)
         slides = [sign * way for way in (np.cross(normal, UP), UP) for sign in (1, -1)]
         trims = [side for side in trims if side @ normal > -0.5]
+    moves = [(way, NUDGES, False) for way in slides]
+    moves += [(side, -np.append(NUDGES, CUTS), True) for side in trims]
+    if body.support == "floor" and not (body.rigid or carries):
+        moves.append((UP, NUDGES[NUDGES <= TALLER], True))
     for lift in LIFTS if body.support is None and not carries else LIFTS[:1]:
-        start = body.with_bottom(body.bottom + lift)
-        for metres in NUDGES:
-            for way in slides:
-                yield start.shifted(way * metres), start.shifted(way * (metres - CLEARANCE))
-            for side in trims:
-                trimmed = start.reaching(side, -metres)
-                if trimmed.bottom > start.bottom - 1e-6:  # Too low a body would sink instead.
-                    yield trimmed, start.reaching(side, CLEARANCE - metres)
+        start = body.with_bottom(body.bottom + lift).placed
+        for way, lengths, trim in moves:
+            per_metre = np.zeros((4, 4))
+            per_metre[:3, 3] = way
+            if trim:
+                axis = np.abs(way @ box.rotation).argmax()
+                per_metre[:3, 3], per_metre[:3, axis] = way / 2, box.rotation[:, axis]
+                lengths = lengths[lengths > -MOST_TRIMMED * box.size[axis]]
+            for metres in lengths:
+                moved, short = (
+                    start._replace(pose=start.pose + per_metre * length)
+                    for length in (metres, metres - np.copysign(CLEARANCE, metres))
+                )
+                cost = RELUCTANCE * (lift + abs(metres))
+                yield Change(cost, (loose if trim else body).at(moved), short, trim)

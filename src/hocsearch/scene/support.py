@@ -9,7 +9,7 @@ from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import UNCATEGORIZED, kind_of
 from hocsearch.objects.surface import LEVEL
-from hocsearch.scene.bodies import UP, Body, reach
+from hocsearch.scene.bodies import UP, WALL_GAP, Body, reach
 from hocsearch.scene.evidence import Evidence, best_of, remembered
 from hocsearch.scene.separation import NUDGES, separate
 from hocsearch.search.prior import LEGS, RESTING, STANDING
@@ -18,7 +18,6 @@ TOUCHING = 0.025  # metres of gap that are noise, whatever else the scan shows t
 TO_HOST, TO_WALL = 0.15, 0.12  # metres of gap that may be closed
 SUNK = 0.1  # metres by which a model may be lifted out of its host
 STEP, HALVINGS = 0.01, 5  # metres between the heights that are tried; then to 0.3 mm
-WALL_GAP = 0.001  # metres left before a wall
 RECONSIDER = 0.05  # metres to the floor, from which another model may fit better once there
 EMPTY = 0.25  # of the space under a model, seen to be empty, from which it does not go on there
 AROUND = 0.06  # metres round a model's base in which a surface may carry it
@@ -27,32 +26,39 @@ SECTORS, PROPPED = 16, 5  # of that rim; and in how many such a surface must be 
 
 def settle(bodies: Sequence[Body]) -> None:
     """Set each body's placement and support, from the ground up."""
-    floors = [body.evidence.target.floor for body in bodies]
-    known = [floor for floor in floors if floor is not None]
+    known = [floor for body in bodies if (floor := body.evidence.target.floor) is not None]
+    usual = float(np.median(known)) if known else None
+    bodies = sorted(bodies, key=lambda body: body.placed.pose[2, 3] - reach(body.placed.pose)[2])
     poses = np.array([body.placed.pose for body in bodies]).reshape(-1, 4, 4)
     centers, reaches = poses[:, :3, 3], reach(poses) + NUDGES[-1]
-    done = np.zeros(len(bodies), dtype=bool)
-    nearby: dict[Body, list[Body]] = {}
-    for n in np.argsort(centers[:, 2] - reaches[:, 2], kind="stable").tolist():
-        body, floor = bodies[n], floors[n]
-        floor = float(np.median(known)) if floor is None and known else floor
+    nearby, lower = {}, {}
+    for n, body in enumerate(bodies):
         near = (np.abs(centers - centers[n]) < reaches + reaches[n]).all(axis=1)
-        nearby[body], done[n] = list(compress(bodies, near & done)), True
-        _stand(body, floor, nearby[body])
-        for other in nearby[body]:
-            nearby[other].append(body)
-        for other in nearby[body]:
-            if body.hits(other):
-                separate(body, other, nearby)
-                if body.support in (None, "object"):
-                    _stand(body, floor, nearby[body])
+        lower[body] = list(compress(bodies, near[:n]))
+        nearby[body] = [other for other in compress(bodies, near) if other is not body]
+
+    def stand(body: Body) -> None:
+        if body.support in (None, "object"):
+            floor = body.evidence.target.floor
+            _stand(body, usual if floor is None else floor, lower[body])
+
+    for body in bodies:
+        stand(body)
+    # What stands on the floor comes first, while the things on it can still follow.
+    grounded = [body for body in bodies if body.support == "floor"]
+    beside = {body: [n for n in nearby[body] if n.support == "floor"] for body in grounded}
+    moved = separate(beside, (), stand)
+    for body in bodies:
+        if moved.intersection(lower[body]):
+            stand(body)
+    separate(nearby, beside, stand)
     for body, others in nearby.items():
         body.overlaps = any(body.hits(other) for other in others)
 
 
 def _stand(body: Body, floor: float | None, lower: Sequence[Body]) -> None:
     body.support = body.host = None
-    body.placed = _out_of_walls(body).placed
+    body.placed = body.out_of_walls().placed
     if floor is None or body.bottom > floor + TOUCHING:
         rests = [(level, host) for host in lower if (level := _rest(body, host)) is not None]
         if rests:
@@ -66,9 +72,7 @@ def _stand(body: Body, floor: float | None, lower: Sequence[Body]) -> None:
             return
     ground(body, floor)
     if body.support:
-        spares = (_out_of_walls(body.at(spare)) for spare in body.spares)
-        body.spares = [spare.with_bottom(body.bottom).placed for spare in spares]
-        body.placed = _out_of_walls(body).placed
+        body.placed = body.out_of_walls().placed
     elif (gaps := body.wall_gaps).min(initial=np.inf) < TO_WALL and not _is_propped(
         body, body.bottom - TO_HOST, None
     ):
@@ -82,7 +86,7 @@ def ground(body: Body, floor: float | None) -> None:
     if floor is None or not _belongs_on(body, floor):
         return
     options = [body.with_bottom(floor).placed]
-    if body.spares and abs(body.bottom - floor) > RECONSIDER:
+    if body.spares and not body.sized and abs(body.bottom - floor) > RECONSIDER:
         options += [body.at(spare).with_bottom(floor).placed for spare in body.spares]
         options = [options[remembered(best_of, body.evidence, options)]]
     body.placed, body.support = options[0], "floor"
@@ -104,13 +108,6 @@ def _hangs(evidence: Evidence, pose: np.ndarray, gap: float) -> bool:
     spots = np.random.default_rng(0).uniform(-0.5, 0.5, (256, 3))
     column = transform(pose, spots * [1, 1, 0] - UP / 2) - UP * gap * (spots[:, 2:] + 0.5)
     return bool(evidence.seen_empty(column).mean() > EMPTY)
-
-
-def _out_of_walls(body: Body) -> Body:
-    for n, wall in enumerate(body.evidence.target.walls):
-        if -NUDGES[-1] < (gap := body.wall_gaps[n]) < 0:
-            body = body.reaching(-np.append(wall[:2], 0), gap - WALL_GAP)
-    return body
 
 
 def _rest(body: Body, host: Body) -> float | None:
