@@ -1,5 +1,7 @@
 """Each mistake that detectors make, planted in a scan whose objects are known."""
 
+from dataclasses import replace
+
 import harness
 import numpy as np
 import pytest
@@ -9,8 +11,10 @@ from hocsearch.detect.clusters import with_clusters
 from hocsearch.detect.distinct import pooled
 from hocsearch.detect.storage import read_detections, write_detections
 from hocsearch.detect.types import Detection, Detections
+from hocsearch.geometry.transforms import affine
 from hocsearch.scan.labels import read_mapping
-from hocsearch.scene.evidence import Context
+from hocsearch.scene.evidence import Context, Placement
+from hocsearch.scene.measures import measure
 from hocsearch.verify.correct import correct
 from hocsearch.verify.trials import Bench
 
@@ -26,10 +30,14 @@ def scan(room):
     return staged([*chairs, table, ball])._scan
 
 
-def corrected(room, scan, *found):
+def bench_of(room, scan):
     chosen = harness.settings()
     context = Context(room.library, scan, chosen.search, chosen.refine, None)
-    return correct(Bench(context, None, read_mapping(None)), Detections("", list(found)), 1).found
+    return Bench(context, None, read_mapping(None))
+
+
+def corrected(room, scan, *found):
+    return correct(bench_of(room, scan), Detections("", list(found)), 1).found
 
 
 def own(scan, *instances):
@@ -64,6 +72,20 @@ def test_what_no_model_explains_is_dropped_and_an_unknown_kind_is_passed_on(room
     assert corrected(room, scan, Detection(ball, ["sofa"], 0.4)) == []
     (found,) = corrected(room, scan, Detection(ball, ["globe"], 0.4))
     assert found.labels == ["globe"] and iou(found.vertices, ball) > 0.95
+
+
+def test_a_wall_with_a_ledge_is_no_furniture(room):
+    x, z = np.mgrid[-1.5:1.5:0.03, 0.03:2:0.03].reshape(2, -1)
+    wall = np.column_stack([x, 0 * x + 1.9, z])
+    behind = (np.abs(x) < 0.6) & (z < 1.4)
+    x, y = np.mgrid[-0.6:0.6:0.03, 1.55:1.9:0.03].reshape(2, -1)
+    ledge = np.column_stack([x, y, 0 * x + 0.7])
+    scan = staged([wall[~behind], np.vstack([wall[behind], ledge])])._scan
+    trial = bench_of(room, scan).attempt(Detection(own(scan, 1), ["cabinet"], 0.9))
+    for depth, expected in (0.35, True), (0.05, False):  # The second could be a picture.
+        placed = Placement(0, affine(np.diag([1.2, depth, 1.4]), [0, 1.9 - depth / 2, 0.7]))
+        planted = replace(trial, placed=placed, measures=measure(trial.evidence, placed, []))
+        assert planted.is_wall == expected
 
 
 def test_a_mask_gains_the_legs_that_the_detector_missed(room, scan):

@@ -20,7 +20,9 @@ def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
 
     def readings(detection: Detection) -> list[Trial]:
         trial = bench.attempt(detection)
-        return best_reading(bench, trial) if trial else []
+        if not trial or trial.is_wall:
+            return []
+        return [part for part in best_reading(bench, trial) if not part.is_wall]
 
     wanted, others = list[Detection](), list[Detection]()
     patches = cut_into_patches(bench.surface)

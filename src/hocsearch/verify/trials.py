@@ -15,7 +15,7 @@ from hocsearch.objects.types import Request
 from hocsearch.scan.labels import LabelMapping, category_of
 from hocsearch.scan.types import Frames
 from hocsearch.scene.evidence import Context, Evidence, Placement, remembered
-from hocsearch.scene.measures import Measures, measure
+from hocsearch.scene.measures import PROBES, Measures, measure
 from hocsearch.search.headings import scout
 from hocsearch.search.refine import Refiner
 from hocsearch.settings import ObjectSettings
@@ -23,6 +23,8 @@ from hocsearch.settings import ObjectSettings
 GLANCE = ObjectSettings(mapping=None, boxes="oriented", cameras="auto", views=6, pixels=320)
 PER_MEASURED = 4.0  # Virtual cameras also see through what was not scanned; a sensor does not.
 PER_STRETCH, PER_ODDNESS = 0.15, 1.0  # what they count for in the misfit
+ON_WALL, MOSTLY_WALL = 0.06, 0.4  # metres from a wall's plane; the share of points that near
+FLAT, IN_THE_WAY = 0.2, 0.1  # metres of depth; the share of a model in space seen to be empty
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,15 @@ class Trial:
         measured = self.evidence.target.cameras.sensor is not None
         shape = found.unexplained + found.intruding_far * (PER_MEASURED if measured else 1)
         return shape + PER_STRETCH * found.stretch + PER_ODDNESS * found.oddness
+
+    @property
+    def is_wall(self) -> bool:
+        """Whether it is a piece of wall with things on it, and the model stands in thin air before
+        it. Open shelves explain any such points well, since their back is the wall."""
+        walls, plan = self.evidence.target.walls, self.evidence.points[:PROBES, :2]
+        on_wall = (np.abs(plan @ walls[:, :2].T + walls[:, 2]) < ON_WALL).any(axis=1).mean()
+        deep = self.box.size[:2].min() > FLAT and self.measures.intruding > IN_THE_WAY
+        return bool(deep and on_wall > MOSTLY_WALL)
 
 
 class Bench:
