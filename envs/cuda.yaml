@@ -25,6 +25,7 @@ dependencies:
       - numba==0.68.1
       - numpy==2.4.6
       - open3d==0.20.0
+      - opencv-python-headless==4.14.0.94
       - pillow==13.0.0
       - platformdirs==4.16.0
       - psutil==7.2.2
