@@ -1,6 +1,7 @@
 """Scans that are turned, tilted or in other units, and boxes in their coordinates."""
 
 import json
+from pathlib import Path
 
 import harness
 import numpy as np
@@ -9,9 +10,11 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from hocsearch.errors import InputError
+from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import UP_ROTATIONS, affine, transform, upright_from
 from hocsearch.objects.requests import from_file
 from hocsearch.scan.read import read_scan
+from hocsearch.scan.upright import find_up, patches_of
 
 USUAL = harness.settings().scan
 REAL = [
@@ -81,6 +84,27 @@ def test_boxes_are_in_the_axes_and_units_of_a_tilted_file(tmp_path, mesh):
     np.testing.assert_allclose([turned.center, bound.center], [[1, 2, 0.5]] * 2, atol=0.01)
     np.testing.assert_allclose([*turned.size, turned.yaw], [0.5, 0.6, 0.9, np.radians(30)])
     np.testing.assert_allclose(bound.size, [0.6, 0.6, 0.9], rtol=0.15)
+
+
+def test_a_corner_of_a_room_is_stood_up_right_or_refused(mesh):
+    rng, right = np.random.default_rng(0), 0
+    for turn in [np.eye(3)] * 6 + [*Rotation.random(6, rng=rng).as_matrix()]:
+        near = np.abs(mesh.vertices - rng.choice(mesh.vertices))[:, :2].max(axis=1) < 0.9
+        cut = Mesh(mesh.vertices @ turn.T, mesh.faces[near[mesh.faces[:, 0]]])
+        try:
+            assert find_up(Path("a"), patches_of(cut, True), None, "z", 1)[0][2] @ turn[:, 2] > 0.99
+            right += 1
+        except InputError as error:
+            assert "scan.up" in str(error)
+    assert right >= 4
+
+
+def test_a_scan_without_a_floor_keeps_the_usual_axis_only_if_it_is_level_that_way(tmp_path):
+    box = trimesh.creation.box((0.2, 0.3, 0.4))
+    box = Mesh(box.vertices, box.faces)
+    assert np.array_equal(reread(tmp_path, box, np.eye(3)).file_from_scan, np.eye(4))
+    with pytest.raises(InputError, match=r"no floor.*scan\.up"):
+        reread(tmp_path, box, Rotation.from_rotvec([0.6, 0.4, 0]).as_matrix())
 
 
 @pytest.mark.parametrize("name", REAL)

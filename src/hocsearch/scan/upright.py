@@ -21,6 +21,9 @@ ROOM = (2.2, 2.7)  # and of most ceilings
 CELL = 0.25  # metres, of the floor plan
 LEAST_FLOOR = 12  # cells; with fewer, a scan is of no room and says little about its up
 DOUBT = 1.0  # a lead in score that is too small to decide
+# In a corner of a room a wall often outscores the floor, so without cameras it takes a wider lead.
+CORNER = 2.7  # metres across, below which a scan is one
+CORNER_DOUBT, CORNER_TRUST = 2.5, 1.5  # that lead, and a factor on the usual axis's head start
 
 
 class Patches(NamedTuple):
@@ -53,6 +56,9 @@ def find_up(
     trust: float,  # its head start in score
 ) -> tuple[np.ndarray, list[str]]:  # the (3, 3) rotation that stands the scan upright, and notes
     unturned = upright_from(usual)[:3, :3]
+    width = np.sqrt(12 * np.linalg.eigvalsh(np.cov(patches.points.T))[1])  # of a like, even slab
+    corner = cameras is None and width < CORNER
+    doubt, trust = (CORNER_DOUBT, CORNER_TRUST * trust) if corner else (DOUBT, trust)
     found = [
         _candidate(patches, cameras, sign * axis)
         for axis in _axes(patches.normals)
@@ -67,16 +73,19 @@ def find_up(
 
     best = max(found, key=backed)
     if not best.has_floor and cameras is None:
+        if not any(map(is_usual, found)):
+            raise InputError(
+                f"{path} shows no floor, and its surfaces are not level with {usual} up. "
+                "Set scan.up to its up axis, or to a direction [x, y, z]."
+            )
         return unturned, [f"The scan shows no floor, so {usual} was taken to be up (scan.up)."]
     rival = max((other for other in found if other.up @ best.up < np.cos(SQUARE)), key=backed)
     turn = standing(best.up)
-    if backed(best) - backed(rival) < DOUBT:
+    if backed(best) - backed(rival) < doubt or rival.score - best.score > doubt:
         raise InputError(
             f"In {path}, up may be {_name(turn[2])} or {_name(standing(rival.up)[2])}: its floor "
             "and walls leave doubt. Set scan.up to the right one."
         )
-    if rival.score > best.score:
-        return turn, [f"Up was taken to be {_name(turn[2])}, but is in doubt (scan.up)."]
     if np.array_equal(turn, unturned):
         return turn, []
     return turn, [f"By its floor and walls, up is {_name(turn[2])} (scan.up)."]
