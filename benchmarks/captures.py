@@ -16,6 +16,7 @@ from hocsearch.geometry.transforms import look_at
 SHAPE = (192, 256)
 ZOOM = 2  # Photos are this many times as wide as depth maps.
 PHOTO_SIZE = (SHAPE[1] * ZOOM, SHAPE[0] * ZOOM)
+FROM_CORNER = np.array([0, 0, 0.5, 0.5])  # COLMAP and nerfstudio measure from there.
 OPENGL = np.diag([1.0, -1, -1, 1])
 Y_FROM_Z = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
@@ -149,7 +150,7 @@ def scannetpp(folder, film):
         for n, depth in enumerate(film.depths)
     ]
     put(folder / "iphone/depth.bin", b"".join(struct.pack("<I", len(r)) + r for r in records))
-    camera = [1, "OPENCV", *PHOTO_SIZE, *film.photo_intrinsics, 0, 0, 0, 0]
+    camera = [1, "OPENCV", *PHOTO_SIZE, *film.photo_intrinsics + FROM_CORNER, 0, 0, 0, 0]
     put(folder / "iphone/colmap/cameras.txt", text([["# Camera list"], camera]))
     lines = [["# Image list"]]
     for n, pose in enumerate(np.linalg.inv(film.poses)):
@@ -198,6 +199,16 @@ def stray(folder, film):
     rows = [[n / 30, f"{n:06}", *pose[:3, 3], *xyzw(pose)] for n, pose in enumerate(film.poses)]
     put(folder / "odometry.csv", "timestamp, frame, x, y, z, qx, qy, qz, qw\n" + text(rows, ", "))
     put_video(folder / "rgb.mp4", film.photos)
+
+
+def stray_refocused(folder, film):
+    """Newer versions give each frame's intrinsics. The matrix is only the last one's."""
+    stray(folder, film)
+    put(folder / "camera_matrix.csv", text(film.matrix(ZOOM * 1.02), ", "))
+    heading, *rows = (folder / "odometry.csv").read_text().splitlines()
+    own = ", ".join(map(str, film.photo_intrinsics))
+    lines = [f"{heading}, fx, fy, cx, cy, distortion_center_x", *(f"{r}, {own}, " for r in rows)]
+    put(folder / "odometry.csv", "\n".join(lines))
 
 
 def record3d_unpacked(folder, film):
@@ -277,7 +288,7 @@ def nerfstudio(folder, film):
     put_each(folder, "depths/{}.png", film.depths)
     put_each(folder, "images/{}.jpg", film.photos)
     keys = "fl_x", "fl_y", "cx", "cy", "w", "h"
-    camera = dict(zip(keys, (*film.photo_intrinsics, *PHOTO_SIZE), strict=True))
+    camera = dict(zip(keys, (*film.photo_intrinsics + FROM_CORNER, *PHOTO_SIZE), strict=True))
     frames = [
         {"file_path": f"images/{n}.jpg", "depth_file_path": f"depths/{n}.png"}
         | {"transform_matrix": pose.tolist()}
@@ -286,7 +297,7 @@ def nerfstudio(folder, film):
     put(folder / "transforms.json", camera | {"camera_model": "OPENCV", "frames": frames})
 
 
-Y_UP = (scanner_app, stray, record3d, record3d_unpacked, polycam)
+Y_UP = (scanner_app, stray, stray_refocused, record3d, record3d_unpacked, polycam)
 WRITERS = (
     *(plain, sens, scannet_export, scannet_cpp_export, seven_scenes, scannetpp, scannetpp_stream),
     *(arkitscenes, tum, open3d_log, open3d_json, nerfstudio, *Y_UP),

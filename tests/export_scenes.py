@@ -129,7 +129,7 @@ def write_model(path, vertices, faces):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(TEXELS).save(path.with_name("wood.png"))
     path.with_name("m.mtl").write_text(
-        "newmtl line\nnewmtl red\nKd 1 0 0\nnewmtl wood\nmap_Kd wood.png\n"
+        "newmtl line\nnewmtl red\nKd 1 0.5 0\nnewmtl wood\nmap_Kd wood.png\n"
     )
     lines = [
         "mtllib m.mtl",

@@ -20,6 +20,7 @@ from hocsearch.errors import InputError
 from hocsearch.export.annotations import merge_annotations
 from hocsearch.export.names import OUTPUTS, plain_names
 from hocsearch.geometry.transforms import look_at
+from hocsearch.library.appearance import read_parts
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.types import Frames
 
@@ -78,7 +79,8 @@ def test_glb_has_y_up_and_stores_each_model_once(exported):
     assert_same_points(found, expected)
     assert [node["mesh"] for node in tree["nodes"]] == [0, 0, 1, 2, 1, 3]
     red, wood = (mesh.visual for mesh in list(loaded.geometry.values())[:2])
-    assert red.material.baseColorFactor.tolist() == [255, 0, 0, 255]
+    assert red.material.baseColorFactor.tolist() == [255, 55, 0, 255]  # 0.5 in linear light
+    assert np.allclose(read_parts(folder, "scene.glb")[0].color, (1, 0.5, 0, 1))
     assert np.array_equal(wood.material.baseColorTexture, TEXELS)
     assert np.allclose(wood.uv, (0.25, 0.75))
 
@@ -132,7 +134,7 @@ def test_mjcf(exported):
     found = {name: visual_vertices(model, data, body) for name, body in bodies.items()}
     assert_same_points(found, scene.expected)
     assert model.jnt_bodyid.tolist() == [bodies["7"]]
-    assert model.mat_rgba[0].tolist() == [1, 0, 0, 1]
+    assert model.mat_rgba[0].tolist() == [1, 0.5, 0, 1]
     assert np.array_equal(model.tex_data[:12], TEXELS.ravel())
 
 

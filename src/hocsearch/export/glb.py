@@ -13,6 +13,7 @@ from hocsearch.export.annotations import trs
 from hocsearch.export.placements import Placement, assets_of
 from hocsearch.export.textures import ROUGHNESS, Textures
 from hocsearch.files import atomic
+from hocsearch.geometry.colors import to_linear
 from hocsearch.geometry.transforms import affine, transform, upright_from
 from hocsearch.library.appearance import Part
 
@@ -51,7 +52,7 @@ class _File:
 
     def primitive(self, part: Part) -> dict[str, Any]:
         attributes = {"POSITION": self._vectors(transform(GLTF_FROM_SCENE, part.mesh.vertices))}
-        surface = {"baseColorFactor": list(map(float, part.color)), "metallicFactor": 0}
+        surface = {"baseColorFactor": to_linear(part.color).tolist(), "metallicFactor": 0}
         translucent = part.color[3] < 1
         if part.texture is not None and part.uv is not None:
             attributes["TEXCOORD_0"] = self._vectors(part.uv * (1, -1) + (0, 1))  # from the top

@@ -10,6 +10,7 @@ from hocsearch.export.folders import replacing
 from hocsearch.export.placements import Asset, assets_of, quaternion
 from hocsearch.export.textures import ROUGHNESS, Textures
 from hocsearch.files import atomic
+from hocsearch.geometry.colors import to_linear
 from hocsearch.geometry.mesh import Mesh, joined
 from hocsearch.geometry.transforms import affine, transform
 from hocsearch.library.appearance import Part
@@ -89,7 +90,7 @@ def _add_asset(stage: Usd.Stage, asset: Asset, textures: Textures, folder: str) 
     for number, part in enumerate(asset.parts):
         mesh = _add_mesh(stage, f"{root}/part_{number}", part.mesh)
         mesh.CreateDoubleSidedAttr(True)
-        mesh.CreateDisplayColorAttr([Gf.Vec3f(*map(float, part.color[:3]))])
+        mesh.CreateDisplayColorAttr([Gf.Vec3f(*to_linear(part.color)[:3].tolist())])
         file = None
         if part.texture is not None and part.uv is not None:
             file = f"./{folder}/{textures.name(part.texture)}"
@@ -107,7 +108,7 @@ def _add_material(stage: Usd.Stage, path: str, part: Part, file: str | None) -> 
 
     material, surface = UsdShade.Material.Define(stage, path), shader("UsdPreviewSurface")
     material.CreateSurfaceOutput().ConnectToSource(surface.CreateOutput("surface", Types.Token))
-    *color, opacity = map(float, part.color)
+    *color, opacity = to_linear(part.color).tolist()
     surface.CreateInput("roughness", Types.Float).Set(ROUGHNESS)
     surface.CreateInput("opacity", Types.Float).Set(opacity)
     diffuse = surface.CreateInput("diffuseColor", Types.Color3f)

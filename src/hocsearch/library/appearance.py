@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from hocsearch.geometry.colors import to_srgb
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.library.gltf import Gltf, link_of
 from hocsearch.library.ply import read_ply
@@ -27,7 +28,7 @@ class Part(NamedTuple):
     """The faces that share a material."""
 
     mesh: Mesh
-    color: np.ndarray  # (4,) RGBA from 0 to 1, which multiplies the texture
+    color: np.ndarray  # (4,) sRGB and alpha from 0 to 1, which multiplies the texture
     uv: np.ndarray | None = None  # (N, 2) per vertex, v up; given with a texture and only then
     texture: Image.Image | None = None  # RGB or RGBA; parts with one file share the object
 
@@ -121,10 +122,10 @@ def _gltf(folder: Path, path: Path) -> Iterator[Part]:
         use = paint.get("diffuseTexture", paint.get("baseColorTexture", {}))
         uv = attributes.get(f"TEXCOORD_{use.get('texCoord', 0)}")
         if uv is not None and "index" in use and (texture := texture_at(use["index"])):
-            yield Part(mesh, color, _upright_uv(uv, use), texture)
+            yield Part(mesh, to_srgb(color), _upright_uv(uv, use), texture)
         else:
             unpainted = (color == 1).all() and (use or not material)
-            yield Part(mesh, PLAIN if unpainted else color)
+            yield Part(mesh, PLAIN if unpainted else to_srgb(color))
 
 
 def _upright_uv(uv: np.ndarray, use: dict[str, Any]) -> np.ndarray:

@@ -22,6 +22,10 @@ class Pinhole(NamedTuple):
     width: float = 0  # of the image for which those hold; 0 if the file does not say
     height: float = 0
 
+    def from_corner(self) -> "Pinhole":
+        """From COLMAP's and nerfstudio's convention, in which that centre is (0.5, 0.5)."""
+        return self._replace(cx=self.cx - 0.5, cy=self.cy - 0.5)
+
 
 View = tuple[np.ndarray, Pinhole]  # a (4, 4) pose and its camera
 NO_CAMERA = Pinhole(np.nan, np.nan, np.nan, np.nan)

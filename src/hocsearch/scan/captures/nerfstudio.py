@@ -7,6 +7,7 @@ from hocsearch.scan.images import depth_file, photo_file
 from hocsearch.scan.limits import reading
 from hocsearch.scan.recording import Pinhole, Recording, Shot, rigid
 
+CAMERA = "fl_x", "fl_y", "cx", "cy", "w", "h"
 PINHOLES = ("OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL")
 
 
@@ -22,7 +23,7 @@ def read_nerfstudio(capture: Capture) -> Recording:
             shot = Shot(
                 str(number),
                 rigid(frame["transform_matrix"]),
-                Pinhole(*(float(frame[key]) for key in ("fl_x", "fl_y", "cx", "cy", "w", "h"))),
+                Pinhole(*(float(frame[key]) for key in CAMERA)).from_corner(),
                 depth_file(capture.source / depth) if depth else None,
                 photo_file(capture.source / photo) if photo else None,
             )

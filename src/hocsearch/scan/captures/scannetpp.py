@@ -59,7 +59,7 @@ def _colmap(path: Path) -> dict[int, View]:
     with reading(listed := path.with_name("cameras.txt"), "COLMAP's cameras"):
         for number, model, width, height, *rest in read_rows(listed):
             fx, fy, cx, cy = map(float, [rest[0], *rest[:3]] if model in ONE_FOCAL else rest[:4])
-            cameras[number] = Pinhole(fx, fy, cx, cy, float(width), float(height))
+            cameras[number] = Pinhole(fx, fy, cx, cy, float(width), float(height)).from_corner()
     rows = [row for row in read_rows(path) if len(row) == 10]  # The others list points in threes.
     table = as_table(path, rows, 8)  # id, qw, qx, qy, qz, x, y, z
     poses = quaternion_poses(table[:, [2, 3, 4, 1]], table[:, 5:])
