@@ -151,7 +151,7 @@ runs:
     scenes: data/scannet/scannetv2_val.txt
     annotations: data/scan2cad/full_annotations.json
     library: data/ShapeNetCore.v2
-    categories: # those of Scan2CAD's validation objects, plus pillow and motorbike
+    categories: &paper_categories # those of Scan2CAD's validation objects, plus pillow and motorbike
       [bag, basket, bathtub, bed, bench, bookshelf, bowl, cabinet, chair, clock, dishwasher, display,
        faucet, file cabinet, flowerpot, guitar, keyboard, lamp, laptop, microwave, motorbike, piano,
        pillow, printer, sofa, stove, table, trash bin, washer]
@@ -163,10 +163,7 @@ runs:
   scannet_all: # annotates all 1,513 scenes, into results/scannet_all/merged_annotations.json
     scans: data/scannet/scans
     library: data/ShapeNetCore.v2
-    categories:
-      [bag, basket, bathtub, bed, bench, bookshelf, bowl, cabinet, chair, clock, dishwasher, display,
-       faucet, file cabinet, flowerpot, guitar, keyboard, lamp, laptop, microwave, motorbike, piano,
-       pillow, printer, sofa, stove, table, trash bin, washer]
+    categories: *paper_categories
     objects: labels
     settings:
       objects: {cameras: captured}

@@ -117,8 +117,9 @@ def measure(detector, scans, data):
 def in_images(scan):
     from hocsearch.detect.images import detect_in_images
     from hocsearch.detect.owl import EXAMPLE
+    from hocsearch.detect.room import prepare_room
 
-    return detect_in_images(scan, None, list(SYNSETS.values()), EXAMPLE, "cpu", 1)
+    return detect_in_images(prepare_room(scan), None, list(SYNSETS.values()), EXAMPLE, "cpu", 1)
 
 
 def by_softgroup(scan):

@@ -29,7 +29,6 @@ dependencies:
       - psutil==7.2.2
       - pydantic==2.14.4
       - pyyaml==6.0.5
-      - rich==15.0.0
       - safetensors==0.8.0
       - scipy==1.17.1
       - tinyobjloader==2.0.0rc13

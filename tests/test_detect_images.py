@@ -115,7 +115,7 @@ def filmed(scan, painted, target, count=8):
 def test_boxes_are_lifted_to_whole_separate_objects(dining, with_photos):
     frames = filmed(dining, dining, np.array([0, -0.2, 0.5])) if with_photos else None
     scan = dining if with_photos else replace(dining, colors=None)
-    found, counts = lift_detections(scan, frames, VOCABULARY, oracle(dining), 2)
+    found, counts = lift_detections(prepare_room(scan), frames, VOCABULARY, oracle(dining), 2)
     assert bool(counts["photos"]) == with_photos
     owners = [np.bincount(dining.instance[item.vertices]).argmax() for item in found]
     assert sorted(owners) == [2, 3, 4, 5]
@@ -130,7 +130,7 @@ def test_boxes_are_lifted_to_whole_separate_objects(dining, with_photos):
 @pytest.mark.parametrize("size", [(3, 3, 0), (0.005, 0.005, 0.005)])
 def test_a_scan_without_furniture_gives_nothing(size):
     scan = furnished([("floor", [((0, 0, 0), size)])])
-    found, counts = lift_detections(scan, None, VOCABULARY, oracle(scan), 1)
+    found, counts = lift_detections(prepare_room(scan), None, VOCABULARY, oracle(scan), 1)
     assert found == [] and counts["boxes in images"] == 0
 
 
@@ -175,7 +175,7 @@ def test_without_photos_the_silhouettes_stay_the_scans(dining):
 def test_a_missing_extra_says_what_to_install(dining, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(InputError, match=r"pip install .*\[detect\]"):
-        detect_in_images(dining, None, [], EXAMPLE, "cpu", 1)
+        detect_in_images(prepare_room(dining), None, [], EXAMPLE, "cpu", 1)
 
 
 def test_the_real_model_finds_a_chair_and_a_folder_without_one_is_refused(tmp_path):

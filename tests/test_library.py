@@ -85,7 +85,7 @@ def test_catalog_of_mixed_layouts(tmp_path):
     [
         ([], "absent", None, "Cannot list"),
         (["chair/notes.txt"], ".", None, "holds no models"),
-        (["chair/a.obj", "table/a.obj"], ".", ["tabel"], "nearest to 'tabel' is 'table'"),
+        (["chair/a.obj", "table/a.obj"], ".", ["tabel"], "Did you mean 'table'"),
         (["ModelNet10/desk/train/a.off", "scans/a.ply"], ".", None, "Give .*ModelNet10 as"),
         (["v2/" + SHAPENET_CHAIR], ".", None, "Give .*v2 as"),
         (["furniture/chair/a.obj"], ".", None, "Give .*furniture as"),

@@ -15,7 +15,7 @@ from hocsearch.generate.furniture import make_piece
 from hocsearch.geometry.transforms import affine, transform, upright_from, yaw_rotation
 from hocsearch.library.appearance import read_parts
 from hocsearch.library.axes import with_up_axes
-from hocsearch.library.catalog import fingerprint, list_models, read_catalog
+from hocsearch.library.catalog import fingerprint, list_models
 from hocsearch.library.model import prepare_model
 from hocsearch.library.prepare import prepare_library
 from hocsearch.library.read import read_mesh
@@ -52,8 +52,7 @@ def shard_of(manifest, category):
 
 
 def up_axes(folder, up="auto"):
-    entries, notes = with_up_axes(folder, list_models(folder, None), up, 1)
-    return [entry.up for entry in entries], " ".join(notes)
+    return [entry.up for entry in with_up_axes(folder, list_models(folder, None), up, 1)[0]]
 
 
 def test_a_new_category_with_millimetres_and_an_unsupported_file(tmp_path):
@@ -177,9 +176,13 @@ def test_a_damaged_table_gives_a_catalog_or_a_message(tmp_path):
 
 
 def test_what_a_table_leaves_unmatched_is_reported(tmp_path):
-    (touch(tmp_path, "a.obj", "b.obj") / "t.csv").write_text("file,class\na,bed\nc.obj,bed\n")
-    notes = " ".join(read_catalog(tmp_path, None).notes)
-    assert "name no model, such as 'c.obj'" in notes and "no category, such as b.obj" in notes
+    for name in "ad":
+        save(tmp_path / f"{name}.obj", up="y")
+    (touch(tmp_path, "b.obj", "e.stl") / "t.csv").write_text("file,class\na,bed\nc.obj,bed\n")
+    *notes, rejects = prepare_library(tmp_path, "auto", None, 1)["notes"]
+    text = " ".join(notes)  # It says nothing of the two broken files.
+    assert "name no model, such as 'c.obj'" in text and "no category, such as d.obj" in text
+    assert "Read 2 OBJ models with Y up" in text and "STL" not in text and "b.obj" in rejects
 
 
 @pytest.mark.parametrize("pattern", ["{}.glb", "Models/{}.glb", "B07{}X/scene.glb"])
@@ -194,8 +197,8 @@ def test_folders_that_are_no_categories(tmp_path, pattern):
 def test_the_up_axis_comes_from_the_shapes(tmp_path, suffix, up):
     for index, category in enumerate(["chair", "table", "sofa"]):
         save(tmp_path / f"{index}.{suffix}", category, up=up, degrees=20 * index)
-    assert up_axes(tmp_path)[0] == [up] * 3
-    assert up_axes(tmp_path, "-y")[0] == ["-y"] * 3
+    assert up_axes(tmp_path) == [up] * 3
+    assert up_axes(tmp_path, "-y") == ["-y"] * 3
 
 
 @pytest.mark.parametrize("pattern", ["{category}/{index}.obj", "{category}{index}.obj"])
@@ -203,7 +206,14 @@ def test_a_library_that_mixes_up_axes(tmp_path, pattern):
     for category, up in (("chair", "z"), ("table", "y")):
         for index in range(3):
             save(tmp_path / pattern.format(category=category, index=index), category, index, up)
-    assert up_axes(tmp_path)[0] == [*"zzzyyy"]
+    assert up_axes(tmp_path) == [*"zzzyyy"]
+
+
+def test_a_few_models_with_the_other_axis_up_are_noticed(tmp_path):
+    ups = [*"zz", *"y" * 12]
+    for index, up in enumerate(ups):
+        save(tmp_path / f"{index:02}.obj", ["chair", "table"][index % 2], index, up)
+    assert up_axes(tmp_path) == ups
 
 
 def test_an_up_axis_that_stays_open_stops_the_run(tmp_path):
@@ -214,7 +224,7 @@ def test_an_up_axis_that_stays_open_stops_the_run(tmp_path):
     with pytest.raises(InputError, match=r"some have Y up and some Z.*library\.up"):
         up_axes(tmp_path)
     (tmp_path / "axes.csv").write_text("file;Up axis\ncrate0;+X\ncrate1;z\n")
-    assert up_axes(tmp_path)[0] == [*"yzxz"]
+    assert up_axes(tmp_path) == [*"yzxz"]
 
     for index, up in enumerate(["x", "-x"]):
         save(tmp_path / f"odd/chair{index}.obj", up=up)
@@ -275,4 +285,6 @@ def test_a_fixed_scale_needs_a_known_unit(tmp_path):
     with pytest.raises(InputError, match=r"library\.unit"):
         scaled(tmp_path / "b", [open_unit], "fixed")
     assert scaled(tmp_path / "b", [open_unit], "fixed", "in")[1]["metres"] == 0.0254
+    with pytest.raises(InputError, match="normalised to one size"):
+        scaled(tmp_path / "c", ["unit box"] * 2, "fixed")
     assert scaled(tmp_path / "b", [open_unit], "uniform")[1]["metres"] is None

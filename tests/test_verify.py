@@ -9,6 +9,7 @@ from staging import model_points, staged
 
 from hocsearch.detect.clusters import with_clusters
 from hocsearch.detect.distinct import pooled
+from hocsearch.detect.room import prepare_room
 from hocsearch.detect.storage import read_detections, write_detections
 from hocsearch.detect.types import Detection, Detections
 from hocsearch.geometry.transforms import affine
@@ -99,7 +100,7 @@ def test_a_mask_gains_the_legs_that_the_detector_missed(room, scan):
 
 def test_clusters_are_whatever_stands_alone_and_has_no_name(scan, tmp_path):
     named = Detections("stand-in", [Detection(own(scan, *ROW), ["chair"], 1.0)], {"found": 1})
-    write_detections(tmp_path / "found.h5", with_clusters(scan, named))
+    write_detections(tmp_path / "found.h5", with_clusters(prepare_room(scan), named))
     chairs, *added = read_detections(tmp_path / "found.h5").found
     assert chairs.labels == ["chair"] and [item.labels for item in added] == [[], []]
     for instance in (TABLE, BALL):

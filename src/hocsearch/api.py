@@ -5,7 +5,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hocsearch.alignments import Alignment, SceneAlignments
-from hocsearch.detect.requests import account, from_detections
+from hocsearch.detect.types import Detections
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import transform
@@ -22,19 +22,18 @@ from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.library.prepare import prepare_library
 from hocsearch.library.read import read_mesh
 from hocsearch.library.scale import with_scale
-from hocsearch.objects import requests
-from hocsearch.objects.select import select_targets
+from hocsearch.objects.requests import from_entries
 from hocsearch.objects.types import Request
 from hocsearch.pipeline.config import default_config, nested
 from hocsearch.pipeline.detectors import detect
+from hocsearch.pipeline.jobs.objects import targets_of
+from hocsearch.pipeline.jobs.verify import verified
 from hocsearch.pipeline.notes import with_notes
 from hocsearch.pipeline.sources import Source, check_source, choose_source, is_detector, weights_of
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.given import surface_of
-from hocsearch.scan.labels import read_mapping
 from hocsearch.scan.read import read_scan, scan_of
 from hocsearch.scan.types import Frames, Scan
-from hocsearch.scene.evidence import Context
 from hocsearch.scene.revise import revise
 from hocsearch.search.embeddings import embed_targets
 from hocsearch.search.library import Library
@@ -42,8 +41,6 @@ from hocsearch.search.scene import SceneSearch
 from hocsearch.settings import Settings
 from hocsearch.shapegf.embed import embed_library
 from hocsearch.tree.build import build_trees
-from hocsearch.verify.correct import correct
-from hocsearch.verify.trials import Bench
 
 __all__ = ["Alignment", "InputError", "SceneAlignments"]
 
@@ -144,51 +141,29 @@ def fit_scan(
     if chosen.objects.cameras == "captured" and not frames:
         raise InputError(f"The scan {scan.name} has no frames. Set objects.cameras to auto.")
     source: Source = "boxes"
+    asked: list[Request] | Detections | str
     if isinstance(objects, str | os.PathLike):
         source = choose_source(os.fspath(objects), bool(room.labels), chosen.detect)
-        asked, notes = _requests(source, scan, models, frames, chosen, workers)
+        check_source(source, f"The scan {scan.name}", bool(room.labels))
+        asked = str(source)
     else:
-        asked, notes = requests.from_entries(room, {"objects": list(objects)}, "`objects`"), []
-    mapping = read_mapping(chosen.objects.mapping)
-    targets = select_targets(room, frames, asked, models.categories, mapping, chosen.objects)
-    targets = replace(targets, notes=targets.notes + notes)
-    if (cut := chosen.detect.silhouettes).enabled:
-        from hocsearch.detect.masks import with_silhouettes  # loads torch
-
-        options = cut.views, cut.model, chosen.device, workers
-        targets = with_silhouettes(room, frames, targets, *options)
+        asked = from_entries(room, {"objects": list(objects)}, "`objects`")
+    method, kinds, device = (chosen.search, chosen.refine), models.categories, chosen.device
+    if is_detector(source):
+        weights = weights_of(source, chosen.detect)
+        names = None if kinds == [UNCATEGORIZED] else kinds
+        asked = detect(source, weights, room, scan._frames, names, device, workers).distinct
+        if chosen.detect.verify:
+            asked = verified(models, room, frames, asked, chosen.objects.mapping, *method, workers)
+    seeing = chosen.objects, chosen.detect.silhouettes
+    targets = targets_of(room, frames, asked, kinds, *seeing, device, workers)
     embeddings = {}
     if chosen.search.embeds_objects:
         embeddings = embed_targets(room.mesh, targets, library._checkpoint)
-    method = chosen.search, chosen.refine
     search = SceneSearch(library._manifest, room, *method, None, embeddings)
-    found, _ = search.run(targets, chosen.device, workers)
+    found, _ = search.run(targets, device, workers)
     result = revise(models, room, targets, found, {}, chosen.scene, *method, workers)
     return with_notes(result, Path(source).name, library.notes)
-
-
-def _requests(
-    source: Source,
-    scan: LoadedScan,
-    models: Library,
-    frames: Frames | None,  # that objects are seen in
-    chosen: Settings,
-    threads: int,
-) -> tuple[list[Request], list[str]]:
-    room = scan._scan
-    check_source(source, f"The scan {scan.name}", bool(room.labels))
-    if source == "labels":
-        return requests.from_labels(room), []
-    if not is_detector(source):
-        return requests.from_file(room, Path(source)), []
-    names = None if models.categories == [UNCATEGORIZED] else models.categories
-    weights = weights_of(source, chosen.detect)
-    found = detect(source, weights, room, scan._frames, names, chosen.device, threads).distinct
-    if chosen.detect.verify:
-        context = Context(models, room, chosen.search, chosen.refine, None)
-        bench = Bench(context, frames, read_mapping(chosen.objects.mapping))
-        found = correct(bench, found, threads)
-    return from_detections(found), [account(found)]
 
 
 def _settings(call: str, changes: Changes) -> Settings:

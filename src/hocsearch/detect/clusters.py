@@ -6,10 +6,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from hocsearch.detect.room import cells_of, prepare_room
+from hocsearch.detect.room import Room, cells_of
 from hocsearch.detect.types import Detection, Detections
 from hocsearch.objects.patches import Patches
-from hocsearch.scan.types import Scan
 
 CELL = 0.04  # metres; points in one cell are joined, though the mesh may be torn there
 STANDING = 0.3  # metres above the floor within which a cluster must begin
@@ -20,9 +19,8 @@ NAMED = 0.3  # share of a cluster's area from which it counts as a detector's
 CONFIDENCE = 0.3  # Only a model that fits can vouch for it.
 
 
-def with_clusters(scan: Scan, detections: Detections) -> Detections:
+def with_clusters(room: Room, detections: Detections) -> Detections:
     """Add the free-standing clusters that are no part of any detection."""
-    room = prepare_room(scan)
     patches, named = room.patches, np.zeros(len(room.height), dtype=bool)
     for item in detections.found:
         named[room.node[item.vertices]] = True

@@ -11,14 +11,14 @@ from hocsearch.detect.owl import Owl
 from hocsearch.detect.pictures import Painter, Picture, upright_photo
 from hocsearch.detect.pieces import Pieces
 from hocsearch.detect.pretrained import on_threads
-from hocsearch.detect.room import prepare_room
+from hocsearch.detect.room import Room
 from hocsearch.detect.sightings import Sighting
 from hocsearch.detect.types import Detection, Detections
 from hocsearch.detect.viewpoints import INTRINSICS, SHAPE, Viewpoint, choose_viewpoints
 from hocsearch.detect.vocabulary import Vocabulary
 from hocsearch.errors import InputError
 from hocsearch.kernels.render import projection
-from hocsearch.scan.types import Frames, Scan
+from hocsearch.scan.types import Frames
 
 # Gives (K, 4) boxes from 0 to 1 across and down a picture, and their (K, L) scores.
 Detector = Callable[[Picture], tuple[np.ndarray, np.ndarray]]
@@ -28,7 +28,7 @@ RUNNER_UP, MOST_LABELS = 0.4, 3  # share of the best label's score that another 
 
 
 def detect_in_images(
-    scan: Scan,
+    room: Room,
     frames: Frames | None,
     categories: Sequence[str],  # the library's, which are looked for besides common furniture
     model: str,  # an OWL-ViT model's name on Hugging Face, or a folder that holds it
@@ -37,15 +37,14 @@ def detect_in_images(
 ) -> Detections:
     vocabulary = Vocabulary(categories)
     owl = Owl(model, vocabulary, device)
-    found, counts = lift_detections(scan, frames, vocabulary, lambda p: owl(p.pixels), threads)
+    found, counts = lift_detections(room, frames, vocabulary, lambda p: owl(p.pixels), threads)
     return Detections(f"images ({model})", found, counts)
 
 
 def lift_detections(
-    scan: Scan, frames: Frames | None, vocabulary: Vocabulary, detector: Detector, threads: int
+    room: Room, frames: Frames | None, vocabulary: Vocabulary, detector: Detector, threads: int
 ) -> tuple[list[Detection], dict[str, int]]:
     """The objects that any 2D detector shows, and what each step left."""
-    room = prepare_room(scan)
     viewpoints, painter = choose_viewpoints(room, frames), Painter(room)
 
     def look(viewpoint: Viewpoint) -> tuple[Sighting, bool]:

@@ -7,6 +7,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from hocsearch.detect.room import ABOVE_FLOOR, Room
+from hocsearch.geometry.images import rescaled
 from hocsearch.geometry.transforms import affine, yaw_rotation
 from hocsearch.kernels.render import Renderer
 from hocsearch.scan.types import Photo
@@ -29,8 +30,7 @@ def upright_photo(photo: Photo, scan_from_camera: np.ndarray) -> Picture:
     """Resized, and given the quarter turns that bring gravity nearest to straight down."""
     image = Image.fromarray(photo.pixels)
     size = np.rint(np.multiply(image.size, LONGER_SIDE / max(image.size))).astype(int)
-    corner = np.array([0, 0, 0.5, 0.5])
-    fx, fy, cx, cy = (photo.intrinsics + corner) * np.tile(size / image.size, 2) - corner
+    fx, fy, cx, cy = rescaled(photo.intrinsics, size / image.size)
     pixels = np.asarray(image.resize(tuple(size), Image.Resampling.BILINEAR))
     down = -scan_from_camera[2, :2]
     turns = round(np.arctan2(-down[0], down[1]) / (np.pi / 2)) % 4

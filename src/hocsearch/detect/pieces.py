@@ -5,8 +5,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from hocsearch.detect.room import Room, cells_of, means
+from hocsearch.detect.room import Room, cells_of
 from hocsearch.geometry.boxes import Box, tightest_box
+from hocsearch.geometry.grid import means
 from hocsearch.objects.surface import LEVEL
 
 SPACING = 0.045  # metres between the samples that stand for a piece

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from hocsearch.geometry.grid import cubes_of, means
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.objects.patches import Patches, cut_into_patches
 from hocsearch.objects.surface import FLOOR_AREA, LEVEL, Surface
@@ -45,13 +46,7 @@ def coarsened(mesh: Mesh, cell: float) -> tuple[Mesh, np.ndarray]:
 
 def cells_of(points: np.ndarray, side: float) -> np.ndarray:  # (N, 3) -> (N,) int32
     """Numbers the cubes of a grid that hold a point, and gives each point's."""
-    cells = ((points - points.min(axis=0)) / side).astype(np.int64)
-    return np.unique(cells @ [2**42, 2**21, 1], return_inverse=True)[1].astype(np.int32)
-
-
-def means(group: np.ndarray, values: np.ndarray) -> np.ndarray:  # (N,), (N, D) -> (groups, D)
-    sums = np.column_stack([np.bincount(group, column) for column in values.T])
-    return sums / np.bincount(group)[:, None]
+    return cubes_of(points, side, points.min(axis=0))[0].astype(np.int32)
 
 
 def prepare_room(scan: Scan) -> Room:

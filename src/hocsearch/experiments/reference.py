@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hocsearch.geometry.mesh import Mesh
+from hocsearch.library.stored import stored_mesh
 from hocsearch.objects.views import Views
 from hocsearch.search.fits import Fits, every_pair
 from hocsearch.search.library import Pool
@@ -36,7 +36,7 @@ def make_case(
     }
     answers = []
     for index, (model, pose, loss) in enumerate(zip(*best, strict=True)):
-        mesh, candidate = _stored_mesh(pool, model), best.take(slice(index, index + 1))
+        mesh, candidate = stored_mesh(*pool.locate(model)), best.take(slice(index, index + 1))
         parts = {**mesh._asdict(), "samples": pool.samples(model), "pose": pose}
         arrays |= {f"{index}/{name}": array for name, array in parts.items()}
         answers.append(
@@ -50,16 +50,6 @@ def make_case(
             }
         )
     return arrays, answers
-
-
-def _stored_mesh(pool: Pool, model: int) -> Mesh:
-    for shard in pool.shards:
-        if model < len(shard.points):
-            faces = shard.faces[shard.face_start[model] : shard.face_start[model + 1]]
-            used, faces = np.unique(faces, return_inverse=True)
-            return Mesh(shard.vertices[used], faces.reshape(-1, 3))
-        model -= len(shard.points)
-    raise IndexError(model)
 
 
 def _seconds(function: Callable[[np.ndarray, np.ndarray], Any], candidate: Fits) -> float:

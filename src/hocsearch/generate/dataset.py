@@ -50,24 +50,7 @@ def write_rooms(
     write_json(folder / "full_annotations.json", annotations)
 
 
-def write_dataset(
-    folder: Path,
-    *,
-    counts: dict[str, int],
-    rooms: int,
-    seed: int,
-    in_library: bool,
-    unobserved: float,
-    workers: int,
-) -> None:
-    """Write the rooms, and `library/` beside them."""
-    write_rooms(
-        folder,
-        counts=counts,
-        rooms=rooms,
-        seed=seed,
-        in_library=in_library,
-        unobserved=unobserved,
-        workers=workers,
-    )
-    write_library(folder / "library", counts, seed)
+def write_dataset(folder: Path, **options: Any) -> None:
+    """Write the rooms, with the options of `write_rooms`, and `library/` beside them."""
+    write_rooms(folder, **options)
+    write_library(folder / "library", options["counts"], options["seed"])

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.errors import InputError
+from hocsearch.export.obj import write_obj
 from hocsearch.files import atomic
 from hocsearch.generate.furniture import DESIGNERS, Piece, make_piece
 from hocsearch.geometry.transforms import affine, transform, upright_from
@@ -30,12 +31,10 @@ def model_from_piece(piece: Piece) -> np.ndarray:  # (4, 4)
 
 
 def write_model(folder: Path, piece: Piece) -> None:
-    vertices, faces = transform(model_from_piece(piece), piece.mesh.vertices), piece.mesh.faces + 1
-    text = "v %.6f %.6f %.6f\n" * len(vertices) % tuple(vertices.ravel().tolist())
-    text += "f %d %d %d\n" * len(faces) % tuple(faces.ravel().tolist())
+    vertices = transform(model_from_piece(piece), piece.mesh.vertices)
     path = folder / SYNSET_OF[piece.category] / piece.id / "models" / "model_normalized.obj"
     with atomic(path) as partial:
-        partial.write_text(text)
+        write_obj(partial, piece.mesh._replace(vertices=vertices))
 
 
 def write_library(folder: Path, counts: dict[str, int], seed: int) -> None:

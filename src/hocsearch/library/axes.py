@@ -29,9 +29,13 @@ KEEP, CHANGE = 1.0, 1.5  # leads that the customary axis needs, and that another
 OVERRULE = 8.0  # with which a category stands against a library that otherwise agrees
 FEW = 4  # models; against a standard or a whole library, more than these add no weight
 SURE, SURER = 0.8, {"glTF": 0.98, "ShapeNet": 1}  # probability from which a shape is a vote
-MINORITY = 0.15  # of the votes, from which models are mixed
+SUREST = 6.0  # that one shape counts for, since the network is now and then sure and wrong
+SHARES = np.linspace(0.01, 0.99, 99)  # of a mixed library's models that may have Y up
+MINORITY = {"glTF": 0.15, "ShapeNet": 1}  # least share with the other axis; it is FEWEST otherwise
+FEWEST, MIXED = 0.05, 2.0  # and the lead that a mixture needs over one axis for all
+SETTLED = 2.0  # lead that each of its models then needs, or it is left out
 DISSENT = 0.4  # of the votes, beyond which no axis is common to all
-MOST_UNSURE = 1 / 3  # of mixed models that may be left out before the run stops
+MOST_UNSURE = 0.4  # of mixed models that may be left out before the run stops
 SAMPLE, LEAST_SAMPLE = 32, 6  # models looked at, in all and in each category
 UNSURE = (
     "The library mixes Y up and Z up, and this shape does not show which it has. "
@@ -44,41 +48,45 @@ Survey = Callable[[Sequence[CatalogEntry]], np.ndarray]  # -> (N, 6) log probabi
 
 def with_up_axes(
     folder: Path, entries: Sequence[CatalogEntry], up: str, workers: int
-) -> tuple[list[CatalogEntry], list[str]]:
-    """The entries, each with its `up` or else a problem, and notes on what was decided."""
+) -> tuple[list[CatalogEntry], dict[str, str]]:
+    """The entries, each with its `up` or else a problem, and by path what that axis rests on."""
+    chosen, bases = {}, {entry.path: "as a table or catalogue states" for entry in entries}
     open_ = [entry for entry in entries if not entry.up and not entry.problem]
-    if up != "auto":
-        chosen = {entry.path: up for entry in open_}
-        notes = [f"Read the models with {up.upper()} up, as library.up says."] if open_ else []
-    else:
-        chosen, notes = {}, []
-        for source, group in _grouped(open_, _source).items():
-            axes, note = decide(source, group, lambda some: _survey(folder, some, workers))
-            chosen |= axes
-            notes.append(note)
-    if stated := sum(bool(entry.up) for entry in entries):
-        notes.append(f"Models whose up axis a table or catalogue states: {stated:,}.")
+    for source, group in _grouped(open_, _source).items():
+        if up == "auto":
+            axes, basis = decide(source, group, lambda some: _survey(folder, some, workers))
+        else:
+            axes, basis = {entry.path: up for entry in group}, "as library.up says"
+        chosen |= axes
+        bases |= dict.fromkeys(axes, basis)
     return [
         entry._replace(up=axis, problem="" if axis else UNSURE)
         if (axis := chosen.get(entry.path)) is not None
         else entry
         for entry in entries
-    ], notes
+    ], bases
+
+
+def axis_notes(usable: Sequence[CatalogEntry], bases: dict[str, str]) -> list[str]:
+    counts = Counter((_source(entry), entry.up, bases[entry.path]) for entry in usable)
+    return [
+        f"Read {count:,} {source} model{'s' * (count > 1)} with {up.upper()} up, {basis}."
+        for (source, up, basis), count in sorted(counts.items())
+    ]
 
 
 def decide(source: str, group: list[CatalogEntry], survey: Survey) -> tuple[dict[str, str], str]:
-    """The axis of each of the models of one source, empty where it stays open, and a note."""
+    """The axis of each of the models of one source, empty where it stays open, and the basis."""
     parts = [group] if source in STATED else list(_grouped(group, lambda e: e.category).values())
     count = max(SAMPLE // len(parts), LEAST_SAMPLE)
     evidence = _per_part(survey, [sorted(part, key=path_hash)[:count] for part in parts])
-    mixed = _are_mixed(source, evidence)
-    if mixed:  # A sample cannot tell which models differ.
+    if share := _share_of_y(source, evidence, 0):  # A sample cannot tell which models differ.
         evidence = _per_part(survey, parts)
-        mixed = _are_mixed(source, evidence)
+        share = _share_of_y(source, evidence, MIXED)
     subject = f"the {len(group):,} {source} models" if len(group) > 1 else f"the {source} model"
-    if mixed:
+    if share:
         basis = "as the shapes show"
-        axes = [_separate_axes(rows) for rows in evidence]
+        axes = [_separate_axes(rows, share) for rows in evidence]
     else:
         common, basis = _common_axis(subject, source, group[0].usual_up, evidence)
         lead = OVERRULE if len(parts) > 1 and common in ("y", "z") else np.inf
@@ -88,18 +96,13 @@ def decide(source: str, group: list[CatalogEntry], survey: Survey) -> tuple[dict
         for part, own in zip(parts, axes, strict=True)
         for entry, axis in zip(part, cycle(own))
     }
-    counts = Counter(chosen.values())
-    if counts[""] > MOST_UNSURE * len(group):
+    if (unsure := list(chosen.values()).count("")) > MOST_UNSURE * len(group):
         raise InputError(
-            f"Among {subject} some have Y up and some Z, and the shapes of {counts['']:,} do not "
+            f"Among {subject} some have Y up and some Z, and the shapes of {unsure:,} do not "
             "show which. Give each model's axis in a column headed up in categories.csv, or set "
             "library.up if they do share one."
         )
-    if len(counts) == 1:
-        return chosen, f"Read {subject} with {axes[0][0].upper()} up, {basis}."
-    unsure = f" Left out {counts['']:,} whose shapes do not show it." if counts[""] else ""
-    shares = f"{counts['y']:,} with Y up and {counts['z']:,} with Z up"
-    return chosen, f"Of {subject}, read {shares}, as their shapes show.{unsure}"
+    return chosen, basis
 
 
 def _common_axis(
@@ -126,12 +129,29 @@ def _common_axis(
     return usual, "as is usual for the format. The shapes do not show it; library.up changes it"
 
 
-def _separate_axes(evidence: np.ndarray) -> list[str]:
-    """One axis for a category of a mixed library, or one per model if that explains it better."""
-    apart = (np.logaddexp(evidence[:, Y], evidence[:, Z]) - np.log(2)).sum()
-    if evidence[:, [Y, Z]].sum(axis=0).max() - np.log(2) >= apart:
-        return [_y_or_z(_pooled(evidence, len(evidence)), CHANGE)]
-    return [_y_or_z(row, CHANGE) for row in evidence]
+def _share_of_y(source: str, evidence: list[np.ndarray], lead: float) -> float | None:
+    """The likeliest share of models with Y up, the others having Z; None if all have one axis."""
+    leads = _leads(np.concatenate(evidence))
+    fits = np.log(np.outer(SHARES, np.exp(leads)) + 1 - SHARES[:, None]).sum(axis=1)
+    share = float(SHARES[fits.argmax()])
+    both = min(share, 1 - share) >= MINORITY.get(source, FEWEST)
+    return share if both and fits.max() - max(leads.sum(), 0) > lead else None
+
+
+def _separate_axes(evidence: np.ndarray, share: float) -> list[str]:
+    """For a category of a mixed library: it is as likely to have one axis as to be mixed too."""
+    leads, prior = _leads(evidence), np.log([share, 1 - share])
+    alone = prior + np.outer(leads, [1, 0])  # (N, 2) for Y and for Z
+    either = np.logaddexp(*alone.T)[:, None]
+    together = prior + [leads.sum(), 0]
+    y, z = np.logaddexp(together, alone - either + either.sum()).T
+    return ["" if abs(lead) < SETTLED else "y" if lead > 0 else "z" for lead in y - z]
+
+
+def _leads(evidence: np.ndarray) -> np.ndarray:  # (N, 6) -> (N,) of Y over Z
+    """A shape that points to neither says little about which of the two it has."""
+    chances = np.exp(evidence[:, [Y, Z]]) + np.exp(-SUREST)
+    return np.log(chances[:, 0] / chances[:, 1])
 
 
 def _y_or_z(score: np.ndarray, lead: float) -> str:
@@ -145,11 +165,6 @@ def _pooled(evidence: np.ndarray, most: int) -> np.ndarray:  # (N, 6) -> (6,)
 
 def _votes(source: str, evidence: list[np.ndarray]) -> np.ndarray:  # (6,)
     return (np.exp(np.concatenate(evidence)) > SURER.get(source, SURE)).sum(axis=0)
-
-
-def _are_mixed(source: str, evidence: list[np.ndarray]) -> bool:
-    votes = _votes(source, evidence)[[Y, Z]]
-    return bool(votes.min() > MINORITY * votes.sum())
 
 
 def _per_part(survey: Survey, parts: list[list[CatalogEntry]]) -> list[np.ndarray]:

@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +25,7 @@ from hocsearch.library.listing import (
     visible,
 )
 from hocsearch.library.table import Stated, index_of, read_table
+from hocsearch.validation import suggestion
 
 SPLITS = {"train", "val", "test"}
 NO_CATEGORY = {*USUAL_UP, "model", "3d model", "mesh", "asset", "object", "cad", "file", "library"}
@@ -53,11 +53,9 @@ def read_catalog(folder: Path, categories: Sequence[str] | None) -> Catalog:
     if wanted is not None:
         entries = [entry for entry in entries if entry.category in wanted]
     if (missing := (wanted or set()) - set(valid)) and valid:
-        nearest = get_close_matches(min(missing), valid, n=1, cutoff=0)[0]
         raise InputError(
             f"The library {folder} has no models of category "
-            f"{', '.join(map(repr, sorted(missing)))}. The nearest to {min(missing)!r} is "
-            f"{nearest!r}; choose from {', '.join(valid)}."
+            f"{', '.join(map(repr, sorted(missing)))}. {suggestion(min(missing), valid)}"
         )
     if not entries:
         raise InputError(
@@ -69,6 +67,18 @@ def read_catalog(folder: Path, categories: Sequence[str] | None) -> Catalog:
 
 def list_models(folder: Path, categories: Sequence[str] | None) -> list[CatalogEntry]:
     return read_catalog(folder, categories).entries
+
+
+def category_notes(usable: Sequence[CatalogEntry]) -> list[str]:
+    loose = [entry.path for entry in usable if entry.category == UNCATEGORIZED]
+    if len(loose) == len(usable):
+        return ["The library has no categories, so every object is sought in all of it."]
+    if not loose:
+        return []
+    return [
+        f"{len(loose):,} models have no category, such as {loose[0]}. "
+        "Only objects without a label are sought among them."
+    ]
 
 
 def fingerprint(entries: Sequence[CatalogEntry]) -> str:
@@ -100,16 +110,8 @@ def _categorised(folder: Path, entries: list[CatalogEntry], tables: list[str]) -
             category, up = category or kind_of(entry.piece.name), ""
         category = category or by_folder.get(entry.path.partition("/")[0], UNCATEGORIZED)
         result.append(entry._replace(category=category, up=up or entry.up))
-    usable = [entry for entry in result if not entry.problem]
-    loose = [entry.path for entry in usable if entry.category == UNCATEGORIZED]
-    if len(loose) == len(usable):
+    if all(entry.category == UNCATEGORIZED for entry in result if not entry.problem):
         result = [entry._replace(category=UNCATEGORIZED) for entry in result]
-        notes.append("The library has no categories, so every object is sought in all of it.")
-    elif loose:
-        notes.append(
-            f"{len(loose):,} models have no category, such as {loose[0]}. "
-            "Only objects without a label are sought among them."
-        )
     return Catalog(result, notes)
 
 

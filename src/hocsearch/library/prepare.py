@@ -7,8 +7,8 @@ from typing import Any
 from hocsearch.errors import InputError
 from hocsearch.files import read_json
 from hocsearch.geometry.transforms import UP_ROTATIONS
-from hocsearch.library.axes import with_up_axes
-from hocsearch.library.catalog import read_catalog
+from hocsearch.library.axes import axis_notes, with_up_axes
+from hocsearch.library.catalog import category_notes, read_catalog
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.library.plan import plan_shards
 
@@ -26,7 +26,7 @@ def prepare_library(
         raise InputError(f"{up!r} is not an up axis. Choose from auto, {', '.join(UP_ROTATIONS)}.")
     folder = folder.resolve()
     entries, notes = read_catalog(folder, categories)
-    entries, up_notes = with_up_axes(folder, entries, up, workers)
+    entries, bases = with_up_axes(folder, entries, up, workers)
     plans = list(plan_shards(folder, [entry for entry in entries if not entry.problem]))
     if missing := [plan for plan in plans if not plan.is_built()]:
         from hocsearch.library.build import build_shards  # loads Numba and the mesh readers
@@ -49,7 +49,9 @@ def prepare_library(
             f"None of the {len(entries)} models in the library {folder} is usable. "
             f"The first is {rejects[0]['model']}: {rejects[0]['reason']}"
         )
-    notes += up_notes
+    rejected = {reject["model"] for reject in rejects}
+    usable = [entry for entry in entries if entry.path not in rejected]
+    notes += category_notes(usable) + axis_notes(usable, bases)
     if rejects:
         notes.append(
             f"Left out {len(rejects):,} of the {len(entries):,} models, such as "

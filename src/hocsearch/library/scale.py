@@ -7,29 +7,10 @@ import numpy as np
 from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.files import read_json
-from hocsearch.library.categories import kind_of
 from hocsearch.library.listing import format_of
+from hocsearch.library.sizes import usual_length
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}  # metres
-USUAL_LENGTHS = {  # of the longest side, in metres
-    "bathtub": (0.4, 2.4),
-    "bed": (1.1, 3.0),
-    "bench": (0.6, 3.2),
-    "bookshelf": (0.4, 3.5),
-    "cabinet": (0.3, 3.2),
-    "chair": (0.5, 1.6),
-    "desk": (0.7, 3.0),
-    "display": (0.3, 2.0),
-    "dresser": (0.5, 2.4),
-    "night stand": (0.3, 1.0),
-    "sofa": (0.8, 4.0),
-    "stool": (0.25, 1.2),
-    "table": (0.35, 3.5),
-    "toilet": (0.4, 1.2),
-    "trash bin": (0.2, 1.3),
-    "wardrobe": (1.2, 3.5),
-}
-ANY_LENGTH = 0.05, 3.5  # of other things in a room
 OUTLYING = 4.0  # times longer or shorter than usual, from which a model must be in another unit
 MOST = 0.6  # of the models, which decide for the library
 SAME = 0.01  # relative difference within which lengths are equal
@@ -52,7 +33,7 @@ def with_scale(manifest: dict[str, Any], scale: str, unit: str) -> dict[str, Any
         for name, lengths in _lengths(shard).items()
     ]
     names, categories, measured = zip(*rows, strict=True)
-    by_category = {name: USUAL_LENGTHS.get(kind_of(name), ANY_LENGTH) for name in set(categories)}
+    by_category = {name: usual_length(name) for name in set(categories)}
     lengths, usual = np.array(measured), np.array([by_category[name] for name in categories])
 
     def within(metres: float, slack: float) -> np.ndarray:
@@ -73,6 +54,11 @@ def with_scale(manifest: dict[str, Any], scale: str, unit: str) -> dict[str, Any
             return noted(f"Models are stretched to fit, since they {why}.")
     if manifest["in_metres"]:  # A catalogue gave the sizes, whatever the files' unit.
         unit = "m"
+    elif normalised and scale == "fixed":
+        raise InputError(
+            f"library.scale is fixed, but the models in {manifest['folder']} are normalised to one "
+            "size. Set it to uniform or free or, if that size is true, set library.unit."
+        )
     elif unit == "auto":
         unit = _unit(manifest["folder"], scale, likely, within(1, OUTLYING).mean())
     scale = "fixed" if scale == "auto" else scale
@@ -88,8 +74,6 @@ def with_scale(manifest: dict[str, Any], scale: str, unit: str) -> dict[str, Any
         if scale == "fixed"
         else "Models keep their proportions, and are scaled to fit."
     ]
-    if normalised and scale == "fixed":
-        notes.append("The models seem to be normalised to one size, which is then no true size.")
     if unsized.any():
         first = unsized.argmax()
         notes.append(

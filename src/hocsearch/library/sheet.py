@@ -9,10 +9,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from hocsearch import store
 from hocsearch.files import atomic
-from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.images import brightness
+from hocsearch.geometry.mesh import Mesh, area_vectors, joined
 from hocsearch.geometry.transforms import UP_ROTATIONS, look_at
 from hocsearch.kernels.render import Renderer
 from hocsearch.library.shards import Shard, open_shard
+from hocsearch.library.stored import stored_mesh
 
 COLUMNS, MOST_TILES = 10, 80
 TILE, LINE, MARGIN = 150, 16, 14  # pixels
@@ -22,7 +24,7 @@ CAMERA_FROM_MODEL = np.linalg.inv(look_at(np.array([2.0, -3.4, 1.8]), np.zeros(3
 ZOOM = 3.7  # focal length in tiles, for a model whose diagonal is 1
 FLOOR_CORNERS = np.array([[-1, -1, -1], [1, -1, -1], [1, 1, -1], [-1, 1, -1]]) / 2
 FLOOR_FACES = np.array([[0, 1, 2], [0, 2, 3]])
-LIGHT = np.array([0.25, -0.5, 0.83])
+LIGHT, AMBIENT = np.array([0.25, -0.5, 0.83]), 0.4
 SMOOTH = 2  # times the size at which a model is drawn
 PAINT, FLOOR = (140, 185, 235), (232, 228, 218)
 INK, FAINT, RED = "#202020", "#666666", "#b02418"
@@ -99,17 +101,14 @@ def _legible(text: str) -> str:
 
 def _picture(tile: Tile) -> Image.Image:
     """The model standing on a patch of floor."""
-    arrays, size = tile.shard.arrays, tile.shard.size[tile.row]
-    size = size / np.linalg.norm(size)
-    faces = arrays.faces[arrays.face_start[tile.row] : arrays.face_start[tile.row + 1]]
-    own = arrays.vertices[faces.min() : faces.max() + 1] * size
-    floor = FLOOR_CORNERS * (size + [0.2, 0.2, 0.01])
-    mesh = Mesh(np.vstack([floor, own]), np.vstack([FLOOR_FACES, faces - faces.min() + len(floor)]))
+    size = tile.shard.size[tile.row] / np.linalg.norm(tile.shard.size[tile.row])
+    vertices, faces = stored_mesh(tile.shard.arrays, tile.row)
+    floor = Mesh(FLOOR_CORNERS * (size + [0.2, 0.2, 0.01]), FLOOR_FACES)
+    mesh = joined([floor, Mesh(vertices * size, faces)])
     side = SMOOTH * TILE
     lens = (ZOOM * side, ZOOM * side, side / 2, side / 2)
     _, seen = Renderer(mesh).depth_and_faces(CAMERA_FROM_MODEL, lens, (side, side))
-    normals = area_vectors(mesh)
-    light = np.abs(normals @ LIGHT) / np.maximum(np.linalg.norm(normals, axis=1), 1e-20)
-    colors = np.vstack([(0.4 + 0.6 * light[:, None]) * PAINT, [255] * 3]).astype(np.uint8)
+    light = brightness(area_vectors(mesh), LIGHT, AMBIENT)
+    colors = np.vstack([np.outer(light, PAINT), [255] * 3]).astype(np.uint8)
     colors[: len(FLOOR_FACES)] = FLOOR
     return Image.fromarray(colors.take(seen, axis=0)).reduce(SMOOTH)

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from hocsearch.files import atomic
+from hocsearch.geometry.images import HEADLAMP, brightness
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import look_at, transform
 from hocsearch.kernels.render import Renderer
@@ -21,7 +22,6 @@ FILL = 0.92  # share of a panel that the scene spans
 OBLIQUE, OVERHEAD = np.radians(48), np.radians(89.9)  # elevations of the two cameras
 DISTANCE = 2.5  # of the cameras, in diagonals of the scene
 FRAMING_POINTS = 20_000
-LIGHT = np.array([0.35, 0.55, 0.76])  # in camera axes: from above the viewer's left shoulder
 AMBIENT = 0.45
 GREY, PALE = 205, 240  # of a scan without colours, and of the scan behind the models
 BURIED = 0.5  # metres behind the scan's surface from which a model is drawn faintly
@@ -122,10 +122,8 @@ def _panels(scanned: Layer, models: Layer, camera: Camera) -> tuple[Image.Image,
     return before.reduce(OVERSAMPLING), after.reduce(OVERSAMPLING)
 
 
-def _shade(layer: Layer, camera: Camera) -> np.ndarray:  # (F, 1); both sides are lit alike
-    facing = np.abs(layer.normals @ (LIGHT @ camera.camera_from_scan[:3, :3]))
-    facing /= np.linalg.norm(layer.normals, axis=1) + np.finfo(np.float32).tiny
-    return AMBIENT + (1 - AMBIENT) * facing[:, None]
+def _shade(layer: Layer, camera: Camera) -> np.ndarray:  # (F, 1)
+    return brightness(layer.normals, HEADLAMP @ camera.camera_from_scan[:3, :3], AMBIENT)[:, None]
 
 
 def _paint(colors: np.ndarray, face: np.ndarray) -> Image.Image:  # (F, 3), (H, W); -1 = white

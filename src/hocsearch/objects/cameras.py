@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.images import rescaled
 from hocsearch.geometry.transforms import look_at
 from hocsearch.objects.sight import Obstacles
 from hocsearch.objects.types import Cameras
@@ -51,11 +52,9 @@ def captured_cameras(
             break
     if not chosen:
         return None
-    factor = np.tile(np.divide(shape, frames.shape)[::-1], 2)
-    corner = np.array([0, 0, 0.5, 0.5])
     return Cameras(
         np.linalg.inv(frames.scan_from_camera[chosen]),
-        (frames.intrinsics[chosen] + corner) * factor - corner,
+        rescaled(frames.intrinsics[chosen], np.divide(shape, frames.shape)[::-1]),
         shape,
         np.array([depths[frame] for frame in chosen]),
     )

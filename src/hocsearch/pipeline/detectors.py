@@ -1,11 +1,13 @@
 """Running whichever detector was chosen. Each is imported only then, since they load torch."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from hocsearch.detect.clusters import with_clusters
 from hocsearch.detect.distinct import distinct, pooled
+from hocsearch.detect.room import prepare_room
 from hocsearch.detect.submission import read_submission
 from hocsearch.detect.types import Detections
 from hocsearch.pipeline.sources import IN_IMAGES, Source
@@ -26,6 +28,7 @@ def detect(
     device: str,
     threads: int,
 ) -> Found:
+    room = cache(lambda: prepare_room(scan))
     if source == "softgroup":
         from hocsearch.softgroup.segment import segmentation
 
@@ -34,7 +37,7 @@ def detect(
         from hocsearch.detect.images import detect_in_images
 
         few = ranked = detect_in_images(
-            scan, frames, categories or [], str(weights), device, threads
+            room(), frames, categories or [], str(weights), device, threads
         )
         if source == "both":
             from hocsearch.softgroup.segment import segment
@@ -43,4 +46,4 @@ def detect(
     else:
         ranked = read_submission(Path(source), scan)
         few = distinct(ranked)
-    return Found(with_clusters(scan, few) if categories is None else few, ranked)
+    return Found(with_clusters(room(), few) if categories is None else few, ranked)

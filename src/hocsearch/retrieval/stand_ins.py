@@ -19,7 +19,8 @@ from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import upright_from
 from hocsearch.library.categories import canonical, kind_of
 from hocsearch.library.clean import read_clean
-from hocsearch.library.scale import ANY_LENGTH, UNITS, USUAL_LENGTHS
+from hocsearch.library.scale import UNITS
+from hocsearch.library.sizes import usual_length
 from hocsearch.retrieval.objectnn import UP
 from hocsearch.retrieval.tables import SIMULATED, TARGET, Label, Tables, write_tables
 from hocsearch.scan.types import Scan
@@ -86,7 +87,7 @@ def _unseen(folder: Path, shapes: set[tuple[float, ...]]) -> Iterator[tuple[Path
 
 def _in_metres(mesh: Mesh, category: str) -> Mesh | None:
     """ModelNet states no units. None if no usual unit gives the model a plausible size."""
-    least, most = USUAL_LENGTHS.get(kind_of(category), ANY_LENGTH)
+    least, most = usual_length(category)
     for unit in MODELNET_UNITS:
         if least <= np.ptp(mesh.vertices, axis=0).max() * UNITS[unit] <= most:
             return Mesh(mesh.vertices * UNITS[unit], mesh.faces)

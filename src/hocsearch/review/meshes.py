@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hocsearch import store
+from hocsearch.geometry.grid import cubes_of
+from hocsearch.geometry.images import brightness
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.library.clean import drop_unused
 from hocsearch.library.shards import open_shard
-from hocsearch.review.pictures import brightness
+from hocsearch.library.stored import stored_mesh
 from hocsearch.scan.types import Scan
 
 SCAN_FACES = 260_000  # at most, in a page
@@ -48,10 +50,7 @@ def find_models(
             shard = open_shard(store.entry("shards", name))
             for row, model in enumerate(shard.names):
                 if model in names:
-                    faces = shard.arrays.faces[slice(*shard.arrays.face_start[row : row + 2])]
-                    vertices = shard.arrays.vertices[faces.min() : faces.max() + 1]
-                    mesh = Mesh(vertices, faces - faces.min())
-                    found[model] = Model(mesh, shard.unit_from_file[row])
+                    found[model] = Model(stored_mesh(shard.arrays, row), shard.unit_from_file[row])
     return found
 
 
@@ -89,8 +88,7 @@ def decimate(mesh: Mesh, most: int) -> np.ndarray:  # (F, 3), on some of the sam
     faces, cell = mesh.faces, np.sqrt(2 * step * areas.sum() / most)
     vertices = np.arange(len(mesh.vertices))
     while len(faces) > most:
-        cells = ((mesh.vertices[vertices] - mesh.vertices[0]) / cell).round().astype(np.int64)
-        _, first, inverse = np.unique(cells @ (1, 2**21, 2**42), True, True)
+        inverse, first = cubes_of(mesh.vertices[vertices], cell, mesh.vertices[0] - cell / 2)
         merged = np.empty(len(mesh.vertices), np.int32)
         merged[vertices], vertices = vertices[first][inverse], vertices[first]
         a, b, c = (merged[corner] for corner in faces.T)

@@ -7,13 +7,13 @@ import numpy as np
 from PIL import Image
 
 from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.images import HEADLAMP, brightness
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import look_at, transform
 from hocsearch.kernels.render import Renderer
 
 THUMBNAIL = 224  # pixels, drawn; it is stored at half that
 DISTANCE = 3.0  # of a thumbnail's camera, in diagonals of the model's box
-LIGHT = np.array([0.35, 0.55, 0.76])  # in camera axes: from above the viewer's left shoulder
 CLAY, AMBIENT = (176, 190, 208), 0.4
 EMPTY = 244  # the grey of a pixel that shows nothing
 
@@ -23,15 +23,6 @@ def data_url(image: Image.Image) -> str:
     kind, stream = "png" if image.mode == "P" else "jpeg", io.BytesIO()
     image.save(stream, kind, quality=80)
     return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
-
-
-def brightness(
-    normals: np.ndarray,  # (F, 3) of any length; both sides are lit alike
-    light: np.ndarray,  # (3,) unit
-    ambient: float,  # where no light falls
-) -> np.ndarray:  # (F,) up to 1
-    facing = np.abs(normals @ light) / (np.linalg.norm(normals, axis=1) + np.finfo("f4").tiny)
-    return ambient + (1 - ambient) * facing.clip(0, 1)
 
 
 def paint(
@@ -56,6 +47,6 @@ def thumbnail(
     focal = 0.9 * THUMBNAIL / (high - low).max()
     intrinsics = np.r_[focal, focal, (THUMBNAIL - focal * (low + high)) / 2]
     _, face = Renderer(placed).depth_and_faces(camera_from_scan, intrinsics, (THUMBNAIL,) * 2)
-    shade = brightness(area_vectors(placed), LIGHT @ camera_from_scan[:3, :3], AMBIENT)
+    shade = brightness(area_vectors(placed), HEADLAMP @ camera_from_scan[:3, :3], AMBIENT)
     pixels = paint(face, np.outer(shade, CLAY).astype(np.uint8))
     return data_url(Image.fromarray(pixels).reduce(2))

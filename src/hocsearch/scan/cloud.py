@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
+from hocsearch.geometry.grid import cubes_of, means
 from hocsearch.kernels.jit import kernel
 from hocsearch.scan.surface import Surface
 
@@ -24,15 +25,8 @@ CHUNK = 65_536  # points triangulated at a time
 
 def thin(cloud: Surface) -> Surface:
     """Merge each voxel's points into their mean, with the other properties of the first."""
-    key = np.zeros(len(cloud.points), np.int64)
-    for axis in cloud.points.T:
-        cells = np.floor(axis / VOXEL).astype(np.int64)
-        key = key * 2**21 + cells % 2**21
-    _, first, voxel, count = np.unique(
-        key, return_index=True, return_inverse=True, return_counts=True
-    )
-    means = np.column_stack([np.bincount(voxel, axis) / count for axis in cloud.points.T])
-    return replace(cloud.take(first), points=means)
+    voxel, first = cubes_of(cloud.points, VOXEL, np.zeros(3))
+    return replace(cloud.take(first), points=means(voxel, cloud.points))
 
 
 def triangulate(

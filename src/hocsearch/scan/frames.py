@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.errors import InputError
+from hocsearch.geometry.images import rescaled
 from hocsearch.geometry.transforms import affine
 from hocsearch.scan.capture import Capture
 from hocsearch.scan.captures.arkitscenes import read_arkitscenes
@@ -164,8 +165,7 @@ def _tracked(shots: list[Shot]) -> np.ndarray:  # (F,) bool
 def _resized(cameras: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:  # (..., 6) -> (..., 4)
     """The intrinsics of `Pinhole`s for an image of this height and width."""
     sizes = np.where(cameras[..., 4:] > 0, cameras[..., 4:], shape[1::-1])
-    corner = np.array([0, 0, 0.5, 0.5])
-    return (cameras[..., :4] + corner) * np.tile(shape[1::-1] / sizes, 2) - corner
+    return rescaled(cameras[..., :4], shape[1::-1] / sizes)
 
 
 def _read_photo(read: Picture, camera: Pinhole | np.ndarray) -> Photo:

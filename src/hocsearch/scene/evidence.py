@@ -12,10 +12,10 @@ from hocsearch import store
 from hocsearch.alignments import Alternative, Matrix
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import transform
+from hocsearch.library.sizes import oddness
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views, object_points, observe
 from hocsearch.scan.types import Scan
-from hocsearch.scene.sizes import oddness
 from hocsearch.search.library import Library, Pool
 from hocsearch.search.poses import sizes
 from hocsearch.search.problem import Level, Problem

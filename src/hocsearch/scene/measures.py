@@ -7,8 +7,8 @@ import numpy as np
 
 from hocsearch.geometry.boxes import STRAYS, Box
 from hocsearch.geometry.transforms import transform
+from hocsearch.library.sizes import oddness
 from hocsearch.scene.evidence import Evidence, Placement, neighbours
-from hocsearch.scene.sizes import oddness
 from hocsearch.search.poses import quarter_turned, sizes
 
 PROBES = 1000

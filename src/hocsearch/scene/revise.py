@@ -10,6 +10,7 @@ import numpy as np
 
 from hocsearch.alignments import Alignment, Alternative, SceneAlignments
 from hocsearch.errors import InputError
+from hocsearch.library.sizes import USUAL, oddness
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.types import Scan
@@ -19,7 +20,6 @@ from hocsearch.scene.decisions import category_holding, squared_up
 from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
 from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly, suits
 from hocsearch.scene.measures import Measures, measure
-from hocsearch.scene.sizes import USUAL, oddness
 from hocsearch.scene.support import ground, settle
 from hocsearch.scene.types import Decision
 from hocsearch.search.library import Library

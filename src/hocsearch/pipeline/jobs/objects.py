@@ -5,14 +5,17 @@ from pathlib import Path
 
 from hocsearch.detect.requests import account, from_detections
 from hocsearch.detect.storage import read_detections
+from hocsearch.detect.types import Detections
 from hocsearch.objects import requests
 from hocsearch.objects.select import select_targets
 from hocsearch.objects.storage import write_targets
+from hocsearch.objects.types import Request, SceneTargets
 from hocsearch.pipeline.jobs import Job
 from hocsearch.scan.annotations import annotations_of
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.labels import read_mapping
 from hocsearch.scan.storage import load_scan
+from hocsearch.scan.types import Frames, Scan
 from hocsearch.settings import ObjectSettings, SilhouetteSettings
 
 
@@ -27,22 +30,37 @@ def run(
     device: str = "cpu",
 ) -> None:
     scan = load_scan(job.inputs[0])
-    if job.inputs[1:]:
-        detections = read_detections(job.inputs[1])
-        asked = from_detections(detections)
-        scan = replace(scan, notes=(*scan.notes, account(detections)))
-    elif annotations:
-        asked = requests.from_annotations(scan, annotations_of(annotations, scan.name))
-    elif source == "labels":
-        asked = requests.from_labels(scan)
-    else:
-        asked = requests.from_file(scan, Path(source))
+    truth = annotations_of(annotations, scan.name) if annotations else None
+    found = read_detections(job.inputs[1]) if job.inputs[1:] else None
+    asked = requests.from_annotations(scan, truth) if truth is not None else found or source
     frames = None if settings.cameras == "virtual" else open_frames(path, scan)
+    targets = targets_of(
+        scan, frames, asked, categories, settings, silhouettes, device, job.threads
+    )
+    write_targets(job.outputs[0], targets)
+
+
+def targets_of(
+    scan: Scan,
+    frames: Frames | None,
+    asked: list[Request] | Detections | str,  # the text is "labels", or an objects file's path
+    categories: list[str],
+    settings: ObjectSettings,
+    silhouettes: SilhouetteSettings | None,
+    device: str,
+    threads: int,
+) -> SceneTargets:
+    if isinstance(asked, Detections):
+        scan, asked = replace(scan, notes=(*scan.notes, account(asked))), from_detections(asked)
+    elif asked == "labels":
+        asked = requests.from_labels(scan)
+    elif isinstance(asked, str):
+        asked = requests.from_file(scan, Path(asked))
     mapping = read_mapping(settings.mapping)
     targets = select_targets(scan, frames, asked, categories, mapping, settings)
-    if silhouettes:
-        from hocsearch.detect.masks import with_silhouettes  # loads torch
+    if not (silhouettes and silhouettes.enabled):
+        return targets
+    from hocsearch.detect.masks import with_silhouettes  # loads torch
 
-        views, model = silhouettes.views, silhouettes.model
-        targets = with_silhouettes(scan, frames, targets, views, model, device, job.threads)
-    write_targets(job.outputs[0], targets)
+    views, model = silhouettes.views, silhouettes.model
+    return with_silhouettes(scan, frames, targets, views, model, device, threads)

@@ -15,6 +15,7 @@ from hocsearch.library.source import consulted
 from hocsearch.metrics.instances import average_precision
 from hocsearch.metrics.report import evaluate
 from hocsearch.pipeline.jobs import Extras, Job
+from hocsearch.pipeline.notes import nothing_placed
 from hocsearch.pipeline.provenance import provenance
 from hocsearch.review.index import write_index
 from hocsearch.scan.annotations import read_annotations
@@ -42,6 +43,8 @@ def run(
         if folder / "alignments.json" in inputs:
             result = SceneAlignments.read(folder / "alignments.json")
             results[result.scene] = pages[scene] = result
+            for note in nothing_placed(result, result.source):
+                print(f"{result.scene}: {note}", file=sys.stderr)
             if folder / "instances.json" in inputs:
                 instances.append(read_json(folder / "instances.json"))
             seconds.append(list(read_json(folder / "seconds.json").values()))

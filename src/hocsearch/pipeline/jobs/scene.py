@@ -9,7 +9,7 @@ from hocsearch.files import read_json
 from hocsearch.kernels.device import open_device
 from hocsearch.objects.storage import read_targets
 from hocsearch.pipeline.jobs import Job
-from hocsearch.pipeline.notes import nothing_placed, with_notes
+from hocsearch.pipeline.notes import with_notes
 from hocsearch.scan.annotations import annotated_models
 from hocsearch.scan.storage import load_scan
 from hocsearch.scene.overrides import read_decisions
@@ -41,9 +41,6 @@ def run(
     counts = Counter(item.status for item in result.objects)
     print(
         f"{scan.name}: {counts['ok']} placed, {counts['no_match']} with no match or rejected, "
-        f"{counts['failed']} failed",
-        *notes,
-        *nothing_placed(result, source),
-        sep="\n",
+        f"{counts['failed']} failed" + f"; {len(notes)} overrides were not applied" * bool(notes),
         file=sys.stderr,
     )

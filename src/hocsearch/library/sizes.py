@@ -34,6 +34,16 @@ USUAL = {
     "trash bin": ((0.18, 0.8), (0.15, 0.7), (0.2, 1.2)),
     "washer": ((0.55, 0.85), (0.45, 0.75), (0.8, 1.2)),
 }
+ANY_LENGTH = 0.05, 3.5  # metres, of other things in a room
+LEEWAY = 1.25  # A catalogue also holds pieces that rooms seldom do.
+
+
+def usual_length(category: str) -> tuple[float, float]:
+    """The least and the most metres along the longest side of a model of this category."""
+    if (kind := kind_of(category)) not in USUAL:
+        return ANY_LENGTH
+    least, most = np.max(USUAL[kind], axis=0).tolist()
+    return least / LEEWAY, most * LEEWAY
 
 
 def oddness(category: str, size: np.ndarray) -> float:
