@@ -2,18 +2,23 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: demo test bench gpu-check cluster-test install-test
+.PHONY: demo test lint pytest bench gpu-check cluster-test install-test
 
 demo: .venv/.base
 	$(BIN)/snakemake --cores $(CORES) results/demo.json
 
 test: .venv/.dev
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check workflow rules
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+pytest: .venv/.dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 bench: .venv/.dev
 	$(BIN)/python benchmarks/stages.py results/bench/stages $(ROOM)

@@ -4,6 +4,17 @@ from types import SimpleNamespace
 import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# The longest file goes first and compiles the kernels, while other workers take files that need
+# few. The other long ones follow, so that no worker is left alone with one at the end.
+ORDER = (
+    *("manual", "cuda", "shapegf", "softgroup_network", "library_read", "cluster"),
+    *("retrieval_networks", "pipeline", "search", "review", "reruns", "generate"),
+)
+
+
+def pytest_collection_modifyitems(items):
+    place = {f"test_{name}": number for number, name in enumerate(ORDER)}
+    items.sort(key=lambda item: place.get(item.path.stem, len(ORDER)))
 
 
 @pytest.fixture(scope="session", autouse=True)

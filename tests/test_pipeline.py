@@ -4,7 +4,6 @@ import fcntl
 import hashlib
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,83 +12,19 @@ import harness
 import numpy as np
 import pytest
 import trimesh
-import yaml
-from PIL import Image
+from commands import call, snakemake
+from typer.testing import CliRunner
 
 from hocsearch import store
 from hocsearch.alignments import SceneAlignments
+from hocsearch.cli import app
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.read import read_mesh
 from hocsearch.metrics.placed import Placed
 from hocsearch.metrics.pose import SCAN2CAD_LIMITS, benchmark_errors, within
-from hocsearch.pipeline.config import PROJECT, default_config
+from hocsearch.pipeline.config import default_config
 from hocsearch.scan.annotations import read_annotations
-
-
-def call(*command, cwd, **environment):
-    return subprocess.run(
-        [sys.executable, "-m", *map(str, command)],
-        cwd=cwd,
-        env=os.environ | environment,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-
-
-def snakemake(folder, config, *arguments):
-    (folder / "own.yaml").write_text(yaml.safe_dump(config))
-    options = "-s", PROJECT / "workflow/Snakefile", "--cores", 2, "--configfile", "own.yaml"
-    return call("snakemake", *arguments, *options, cwd=folder)
-
-
-def planned_rules(folder, config):
-    output = snakemake(folder, config, "results/tiny.json", "--dry-run").stdout
-    return set(re.findall(r"^ *rule (\w+):", output, re.MULTILINE))
-
-
-AFTER_SEARCH = {"scene", "picture", "page", "report"}
-TINY = {"runs": {"tiny": {"generate": {"models": {"sofa": 3, "trash bin": 3}, "rooms": 1}}}}
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("workflow")
-    result = snakemake(folder, TINY, "results/tiny.json")
-    assert result.returncode == 0, result.stdout
-    return folder
-
-
-def test_a_generated_run_goes_through_every_rule(finished):
-    report = json.loads((finished / "results/tiny.json").read_text())
-    assert report["data"] == "generated" and report["run_time"]["per_object"] > 0
-    assert report["alignment"]["strict"]["instance"]["accuracy"] >= 0.75
-    assert "official" not in report["alignment"]
-    picture = Image.open(finished / "results/tiny/scenes/scene9000_00/scene.png")
-    assert np.asarray(picture).std() > 10
-
-
-@pytest.mark.parametrize(
-    ("change", "rules"),
-    [
-        ({"refine": {"adam": {"steps": 3}}, "detect": {"verify": False}}, set()),
-        ({"metrics": {"scale": 0.3}}, {"report"}),
-        ({"search": {"weights": {"chamfer": 1}}}, {"search", *AFTER_SEARCH}),
-        ({"tree": {"branching": 3}}, {"trees", "search", *AFTER_SEARCH}),
-    ],
-)
-def test_a_setting_reruns_only_what_depends_on_it(finished, change, rules):
-    assert planned_rules(finished, TINY | change) == rules
-
-
-def test_what_follows_a_failed_job_is_not_taken_for_current(finished):
-    found = finished / "results/tiny/scenes/scene9000_00/found.json"
-    aside = found.rename(finished / "aside")  # as Snakemake removes a failed job's output
-    try:
-        assert planned_rules(finished, TINY) == {"search", *AFTER_SEARCH}
-    finally:
-        aside.rename(found)
 
 
 def test_scannet_val_says_what_it_needs_and_never_substitutes(tmp_path, generated):
@@ -121,6 +56,7 @@ def test_own_pools_give_the_official_figure_and_a_broken_scene_counts_as_misses(
     (tmp_path / "scans/headless").mkdir()
     (tmp_path / "scans/headless/room.ply").write_text("ply\nformat asc")
     (scene,) = json.loads((generated / "full_annotations.json").read_text())
+    scene["aligned_models"] = scene["aligned_models"][:3]
     (tmp_path / "truth.json").write_text(json.dumps([scene, scene | {"id_scan": "broken"}]))
     run = {"scans": "scans", "library": str(generated / "library"), "annotations": "truth.json"}
     run |= {
@@ -151,16 +87,18 @@ def test_a_rerun_over_damaged_files_equals_a_fresh_run_on_other_cores_and_anothe
     ]
     entries.append({"id": "<b>", "category": "spaceship", "center": [0, 0, 0], "size": [1, 1, 1]})
     (tmp_path / "my boxes.json").write_text(json.dumps({"objects": entries}))
-    command = "hocsearch", "run", room.path, "--library", generated / "library"
+    for synset in ("02747177", "04256520"):  # bins and sofas
+        shutil.copytree(generated / "library" / synset, tmp_path / "models" / synset)
+    command = "hocsearch", "run", room.path, "--library", "models"
     command += "--objects", "my boxes.json"
     other = ["--set", "search.weights.chamfer=1", "--set", "scene.support=false"]
-    out = "it's {four}"
-    for cores, folder, changes in ((1, "one", []), (4, out, other), (4, out, [])):
-        cache = tmp_path / f"store{cores}"
+    out, cache = "it's {two}", tmp_path / "store"
+    for cores, folder, changes in ((1, "one", []), (2, out, other), (2, out, [])):
         for path in (*cache.glob("trees/*"), *tmp_path.glob("it*/.hocsearch/**/objects.h5")):
             os.truncate(path, 100)
         options = "--out", folder, "--cores", cores, *changes
-        result = call(*command, *options, cwd=tmp_path, HOCSEARCH_CACHE=str(cache))
+        own_store = cache if folder == out else store.root()
+        result = call(*command, *options, cwd=tmp_path, HOCSEARCH_CACHE=str(own_store))
         assert result.returncode == 0 and "no category for 'spaceship'" in result.stdout
     first = (tmp_path / "one/alignments.json").read_bytes()
     assert first == (tmp_path / out / "alignments.json").read_bytes()
@@ -188,6 +126,7 @@ def test_a_rerun_over_damaged_files_equals_a_fresh_run_on_other_cores_and_anothe
         (["--set", "embedding.checkpoint=gone.pt"], "gone.pt"),
         (["--objects", "gone.json"], "gone.json"),
         (["--library", "gone"], "gone"),
+        (["--objects", "softgroup", "--set", "detect.checkpoint=gone.pth"], "thangvubk/SoftGroup"),
         (["--out", "busy"], "Another run"),
         (["--objects", "busy/alignments.json", "--out", "busy"], "would replace"),
     ],
@@ -200,6 +139,25 @@ def test_mistakes_get_a_message(tmp_path, generated, room, arguments, cause):
         usual = room.path, "--library", generated / "library", "--out", "out"
         result = call("hocsearch", "run", *usual, *arguments, cwd=tmp_path)
     assert result.returncode == 1 and cause in result.stdout and "Traceback" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--objects", "labels"], "has no labels"),
+        (["--set", "export.formats=[frames]"], "no camera frames"),
+    ],
+)
+def test_what_a_bare_mesh_lacks_is_said_before_any_work(tmp_path, generated, arguments, cause):
+    trimesh.creation.box().export(tmp_path / "room.ply")
+    usual = "room.ply", "--library", generated / "library", "--out", "never"
+    result = call("hocsearch", "run", *usual, *arguments, cwd=tmp_path)
+    assert result.returncode == 1 and cause in result.stdout and not (tmp_path / "never").exists()
+
+
+def test_check_says_how_a_capture_is_read(generated):
+    result = CliRunner().invoke(app, ["check", str(generated / "scans/scene9000_00")])
+    assert result.exit_code == 0 and "frames of 320x240" in result.stdout
 
 
 def test_scene0470_matches_its_human_annotation_from_axis_aligned_boxes(tmp_path, real_data):
