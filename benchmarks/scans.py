@@ -11,6 +11,7 @@ import argparse
 import resource
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -22,8 +23,10 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from hocsearch.errors import InputError
+from hocsearch.export.decompose import main_axes
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.transforms import upright_from
 from hocsearch.objects.select import select_targets
 from hocsearch.objects.types import Request
 from hocsearch.scan.annotations import read_annotations
@@ -103,24 +106,28 @@ def memory(_):
 
 
 def up(given):
-    """Whole scans, and squares of 2.8 m cut from them, without their cameras."""
-    rng, errors = np.random.default_rng(1), {"whole": [], "cut": []}
+    """Whole scans, and squares of 2.8 m cut from them, without their cameras. Z is the usual up."""
+    rng, errors = np.random.default_rng(1), defaultdict(list)
     for path in given.scans:
-        vertices, faces = open_scan(path, np.eye(4))[0].mesh
+        vertices, faces = whole = open_scan(path, np.eye(4))[0].mesh
+        y_up = upright_from("y")[:3, :3].T @ main_axes(whole).T
         for kind in ["whole", "cut"] * 5:
             near = np.abs(vertices - rng.choice(vertices))[:, :2].max(axis=1) < 1.4
-            turn = Rotation.random(rng=rng).as_matrix()
-            mesh = Mesh(vertices @ turn.T, faces[near[faces[:, 0]]] if kind == "cut" else faces)
-            try:
-                found = find_up(path, patches_of(mesh, True), None, "z", USUAL)[0][2]
-                errors[kind].append(np.degrees(np.arccos(min(found @ turn[:, 2], 1))))
-            except InputError:
-                errors[kind].append(np.nan)
-    for kind, degrees in errors.items():
+            turns = {"turned at random": Rotation.random(rng=rng).as_matrix()}
+            if kind == "cut":
+                turns |= {"as scanned": np.eye(3), "Y up with a wall across Z": y_up}
+            for name, turn in turns.items():
+                mesh = Mesh(vertices @ turn.T, faces[near[faces[:, 0]]] if kind == "cut" else faces)
+                try:
+                    found = find_up(path, patches_of(mesh, True), None, "z", USUAL)[0][2]
+                    errors[kind, name].append(np.degrees(np.arccos(min(found @ turn[:, 2], 1))))
+                except InputError:
+                    errors[kind, name].append(np.nan)
+    for (kind, name), degrees in errors.items():
         right = [error for error in degrees if error < 5]
         print(
-            f"{kind}: of {len(degrees)}, {len(right)} right (median {np.median(right):.1f}°, at "
-            f"most {max(right):.1f}°), {np.isnan(degrees).sum()} refused as in doubt"
+            f"{kind}, {name}: of {len(degrees)}, {len(right)} right (within "
+            f"{max(right, default=0):.1f}°), {np.isnan(degrees).sum()} refused as in doubt"
         )
 
 

@@ -16,13 +16,14 @@ import trimesh
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import affine, transform, upright_from
+from hocsearch.geometry.transforms import UP_ROTATIONS, affine, transform, upright_from
 from hocsearch.library.axes import with_up_axes
 from hocsearch.library.catalog import list_models
 from hocsearch.library.clean import read_clean
 from hocsearch.library.plan import path_hash
 
-CASES = ("obj", "y"), ("obj", "z"), ("stl", "y"), ("ply", "-x"), ("glb", "z"), ("ply", "yz")
+CASES = ("obj", "y"), ("obj", "z"), ("stl", "y"), ("ply", "-x"), ("glb", "z")
+CASES += ("ply", "yz"), ("ply", "yzzzzzz")  # Models take these axes in turn.
 
 
 def upright_models(folder, most):
@@ -43,7 +44,8 @@ def outcomes(models, suffix, ups):
         library, truth = Path(scratch, "library"), {}
         library.mkdir()
         for number, (vertices, faces) in enumerate(models):
-            up = truth[f"{number}.{suffix}"] = ups[number % 2] if ups == "yz" else ups
+            up = ups if ups in UP_ROTATIONS else ups[number % len(ups)]
+            truth[f"{number}.{suffix}"] = up
             mesh = trimesh.Trimesh(transform(upright_from(up).T, vertices), faces, process=False)
             mesh.export(library / f"{number}.{suffix}")
         try:

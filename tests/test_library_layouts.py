@@ -216,6 +216,13 @@ def test_a_few_models_with_the_other_axis_up_are_noticed(tmp_path):
     assert up_axes(tmp_path) == ups
 
 
+def test_models_that_all_lie_along_x_are_not_taken_for_a_mix_of_y_and_z(tmp_path):
+    for index in range(16):
+        category = ["chair", "table", "sofa", "bed"][index % 4]
+        save(tmp_path / f"{index}.obj", category, index, "-x", degrees=90 * (index // 4))
+    assert up_axes(tmp_path) == ["-x"] * 16
+
+
 def test_an_up_axis_that_stays_open_stops_the_run(tmp_path):
     for index, up in enumerate("yz"):
         save(tmp_path / f"chair{index}.obj", up=up)

@@ -131,27 +131,24 @@ def _common_axis(
 
 def _share_of_y(source: str, evidence: list[np.ndarray], lead: float) -> float | None:
     """The likeliest share of models with Y up, the others having Z; None if all have one axis."""
-    leads = _leads(np.concatenate(evidence))
-    fits = np.log(np.outer(SHARES, np.exp(leads)) + 1 - SHARES[:, None]).sum(axis=1)
+    chances = _chances(np.concatenate(evidence))
+    fits = np.log(np.outer(SHARES, chances[:, Y]) + np.outer(1 - SHARES, chances[:, Z])).sum(axis=1)
     share = float(SHARES[fits.argmax()])
     both = min(share, 1 - share) >= MINORITY.get(source, FEWEST)
-    return share if both and fits.max() - max(leads.sum(), 0) > lead else None
+    return share if both and fits.max() - np.log(chances).sum(axis=0).max() > lead else None
 
 
 def _separate_axes(evidence: np.ndarray, share: float) -> list[str]:
     """For a category of a mixed library: it is as likely to have one axis as to be mixed too."""
-    leads, prior = _leads(evidence), np.log([share, 1 - share])
-    alone = prior + np.outer(leads, [1, 0])  # (N, 2) for Y and for Z
+    shapes, prior = np.log(_chances(evidence)[:, [Y, Z]]), np.log([share, 1 - share])
+    alone, together = prior + shapes, prior + shapes.sum(axis=0)
     either = np.logaddexp(*alone.T)[:, None]
-    together = prior + [leads.sum(), 0]
     y, z = np.logaddexp(together, alone - either + either.sum()).T
     return ["" if abs(lead) < SETTLED else "y" if lead > 0 else "z" for lead in y - z]
 
 
-def _leads(evidence: np.ndarray) -> np.ndarray:  # (N, 6) -> (N,) of Y over Z
-    """A shape that points to neither says little about which of the two it has."""
-    chances = np.exp(evidence[:, [Y, Z]]) + np.exp(-SUREST)
-    return np.log(chances[:, 0] / chances[:, 1])
+def _chances(evidence: np.ndarray) -> np.ndarray:  # (N, 6)
+    return np.exp(evidence) + np.exp(-SUREST)
 
 
 def _y_or_z(score: np.ndarray, lead: float) -> str:

@@ -23,7 +23,7 @@ LEAST_FLOOR = 12  # cells; with fewer, a scan is of no room and says little abou
 DOUBT = 1.0  # a lead in score that is too small to decide
 # In a corner of a room a wall often outscores the floor, so without cameras it takes a wider lead.
 CORNER = 2.7  # metres across, below which a scan is one
-CORNER_DOUBT, CORNER_TRUST = 2.5, 1.5  # that lead, and a factor on the usual axis's head start
+CORNER_DOUBT, CORNER_TRUST = 2.5, 2.0  # that lead, and a factor on the usual axis's head start
 
 
 class Patches(NamedTuple):
