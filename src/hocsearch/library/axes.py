@@ -50,7 +50,8 @@ def with_up_axes(
     folder: Path, entries: Sequence[CatalogEntry], up: str, workers: int
 ) -> tuple[list[CatalogEntry], dict[str, str]]:
     """The entries, each with its `up` or else a problem, and by path what that axis rests on."""
-    chosen, bases = {}, {entry.path: "as a table or catalogue states" for entry in entries}
+    chosen: dict[str, str] = {}
+    bases = {entry.path: "as a table or catalogue states" for entry in entries}
     open_ = [entry for entry in entries if not entry.up and not entry.problem]
     for source, group in _grouped(open_, _source).items():
         if up == "auto":

@@ -21,9 +21,8 @@ ROOM = (2.2, 2.7)  # and of most ceilings
 CELL = 0.25  # metres, of the floor plan
 LEAST_FLOOR = 12  # cells; with fewer, a scan is of no room and says little about its up
 DOUBT = 1.0  # a lead in score that is too small to decide
-# In a corner of a room a wall often outscores the floor, so without cameras it takes a wider lead.
-CORNER = 2.7  # metres across, below which a scan is one
-CORNER_DOUBT, CORNER_TRUST = 2.5, 2.0  # that lead, and a factor on the usual axis's head start
+# In a corner of a room a wall often outscores the floor, so it takes more to leave the usual axis.
+CORNER, CORNER_DOUBT = 2.7, 2.5  # metres across, below which a scan is one; that lead
 
 
 class Patches(NamedTuple):
@@ -56,9 +55,6 @@ def find_up(
     trust: float,  # its head start in score
 ) -> tuple[np.ndarray, list[str]]:  # the (3, 3) rotation that stands the scan upright, and notes
     unturned = upright_from(usual)[:3, :3]
-    width = np.sqrt(12 * np.linalg.eigvalsh(np.cov(patches.points.T))[1])  # of a like, even slab
-    corner = cameras is None and width < CORNER
-    doubt, trust = (CORNER_DOUBT, CORNER_TRUST * trust) if corner else (DOUBT, trust)
     found = [
         _candidate(patches, cameras, sign * axis)
         for axis in _axes(patches.normals)
@@ -81,7 +77,10 @@ def find_up(
         return unturned, [f"The scan shows no floor, so {usual} was taken to be up (scan.up)."]
     rival = max((other for other in found if other.up @ best.up < np.cos(SQUARE)), key=backed)
     turn = standing(best.up)
-    if backed(best) - backed(rival) < doubt or rival.score - best.score > doubt:
+    width = np.sqrt(12 * np.linalg.eigvalsh(np.cov(patches.points.T))[1])  # of a like, even slab
+    doubt = CORNER_DOUBT if cameras is None and width < CORNER else DOUBT
+    outscored = rival.score - best.score > doubt  # No head start makes up for that.
+    if outscored or backed(best) - backed(rival) < (DOUBT if is_usual(best) else doubt):
         raise InputError(
             f"In {path}, up may be {_name(turn[2])} or {_name(standing(rival.up)[2])}: its floor "
             "and walls leave doubt. Set scan.up to the right one."
