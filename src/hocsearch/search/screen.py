@@ -35,24 +35,37 @@ class Screen:
 
     def features(self, models: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """(M, 4 B, FEATURES) for each of B poses at its four quarter turns."""
-        cells, empty = [], []
+        empty = []
         for box in boxes:
             pixel_from_cell = self._views.pixel_from_scan @ box @ UNIT_FROM_CELL
             price = carve(pixel_from_cell, (GRID,) * 3, self._limit, self._price, self._slope)
-            planes = price > LEVELS[:, None, None, None] * np.quantile(price[::3, ::3, ::3], 0.95)
-            for turns, pose in enumerate(quarter_turned(box[None])):
-                empty.append(pack_bits(np.rot90(planes, -turns, (1, 2)).reshape(len(LEVELS), -1)))
-                cell = np.rint(transform(np.linalg.inv(pose @ UNIT_FROM_CELL), self._points))
-                cells.append(np.sort(np.clip(cell, 0, GRID - 1) @ [GRID**2, GRID, 1]))
-        device = self._pool.device
-        seen = device.hold(ScreenArrays(np.array(cells, dtype=np.uint16), np.array(empty)))
-        shape = (len(cells), FEATURES)
-        features = device.run("screen_sums", self._pool.models, models, None, (seen,), shape)
+            levels = LEVELS * np.quantile(price[::3, ::3, ::3], 0.95)
+            empty.append(price > levels[:, None, None, None])
+        features = grid_sums(self._pool, models, boxes, self._points, empty)
         if self._pool.scale != "free":  # The grids stretch every model to fill the box.
             misfit = self._pool.misfit(models, sizes(quarter_turned(boxes)))
             features = features.astype(float)
             features[..., 0] += MISFIT * features[..., 0].mean() * misfit
         return features
+
+
+def grid_sums(
+    pool: Pool,
+    models: np.ndarray,  # (M,)
+    boxes: np.ndarray,  # (B, 4, 4) scan_from_unit
+    points: np.ndarray,  # (N, 3) of the object
+    empty: list[np.ndarray],  # for each box, (PLANES, GRID, GRID, GRID) cells seen to be empty
+) -> np.ndarray:  # (M, 4 B, FEATURES) the points' distances, whole and capped, and cells filled
+    cells, bits = [], []
+    for box, planes in zip(boxes, empty, strict=True):
+        for turns, pose in enumerate(quarter_turned(box[None])):
+            bits.append(pack_bits(np.rot90(planes, -turns, (1, 2)).reshape(len(planes), -1)))
+            cell = np.rint(transform(np.linalg.inv(pose @ UNIT_FROM_CELL), points))
+            cells.append(np.sort(np.clip(cell, 0, GRID - 1) @ [GRID**2, GRID, 1]))
+    seen = pool.device.hold(ScreenArrays(np.array(cells, dtype=np.uint16), np.array(bits)))
+    return pool.device.run(
+        "screen_sums", pool.models, models, None, (seen,), (len(cells), FEATURES)
+    )
 
 
 def _mask_points(views: Views, share: np.ndarray) -> np.ndarray:

@@ -1,0 +1,114 @@
+"""How well each model fits an object that has no cameras: the guided search's screen, and sizes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.transforms import yaw_rotation
+from hocsearch.kernels.packing import GRID
+from hocsearch.kernels.screening import CLOSE
+from hocsearch.library.scale import with_scale
+from hocsearch.library.sizes import usual_length
+from hocsearch.retrieval.clouds import STRAYS, THINNEST, Shape, cameras, splat
+from hocsearch.retrieval.gallery import Gallery
+from hocsearch.retrieval.views import ring
+from hocsearch.search.library import Library
+from hocsearch.search.poses import quarter_turned, sizes
+from hocsearch.search.screen import UNIT_FROM_CELL, grid_sums
+from hocsearch.search.space import carve
+
+POINTS, PIXELS = 384, 48
+AROUND = cameras(np.vstack([ring(4, 10), ring(4, 45) @ yaw_rotation(np.pi / 4)]), PIXELS)
+SLACK = 0.03  # diagonals before the object's surface at which a ray stops being empty
+WITNESSES = np.array([1, 3, 5])  # cameras that see through a cell, for each of the screen's planes
+TOLERANCE = 0.05  # metres added to every side before sides are compared
+# Costs are in nats, fitted so that the models' likelihoods add up to their category's.
+SCREEN = np.array([1.2, 2.5, 7.3, 8.3, 10.5])  # per mean distance in CLOSEs, and share of cells
+STRETCH, SCALE, HEIGHT = 2.5, 3.6, 5.2  # per logarithm of the factor by which a model misses
+
+
+class Reading(NamedTuple):
+    """A box that the whole object may fill. Growth is in diagonals."""
+
+    yaw: float = 0.0  # radians from its heading
+    behind: float = 0.0  # growth of its thinner side, to either end
+    below: float = 0.0
+    cost: float = 0.0
+
+
+READINGS = (
+    Reading(),
+    *(Reading(yaw=turn * np.pi / 8, cost=0.4) for turn in (-1, 1, 2)),
+    *(Reading(behind=growth, cost=2.0) for growth in (-0.15, 0.15)),
+    *(Reading(below=growth, cost=2.0) for growth in (0.1, 0.25)),
+)
+
+
+class Fit(NamedTuple):
+    models: np.ndarray  # (M,)
+    costs: np.ndarray  # (M, P) in each pose, at any scale
+    sizes: np.ndarray  # (P, 3) of the poses, in the object's own unit
+
+
+class Fitter:
+    def __init__(self, gallery: Gallery) -> None:
+        self._pool = pool = gallery.pool
+        self._sizes, self._doubt = true_sizes(gallery)
+        self._logs = np.log(gallery.sizes.clip(THINNEST), dtype=np.float32)
+        cells = [np.bitwise_count(shard.occupancy).sum(axis=1) for shard in pool.shards]
+        self._cells = np.concatenate(cells, dtype=np.float32, casting="unsafe")
+
+    def fit(self, shape: Shape, models: np.ndarray) -> Fit:
+        """Where no surface hides a cell from cameras all round, a model should have none."""
+        boxes = np.array([_box(shape.points, reading) for reading in READINGS])
+        limit = ndimage.minimum_filter(splat(shape.points, AROUND, PIXELS)[0], (1, 3, 3)) - SLACK
+        seen = (carve(AROUND @ box @ UNIT_FROM_CELL, (GRID,) * 3, limit, 1, 0) for box in boxes)
+        empty = [views >= WITNESSES[:, None, None, None] for views in seen]
+        points = shape.points[:POINTS]
+        sums = grid_sums(self._pool, models, boxes, points, empty)
+        sums[..., :2] /= len(points) * CLOSE
+        sums[..., 2:] /= self._cells[models, None, None]
+        sides = sizes(quarter_turned(boxes))
+        logs = np.log(sides) - self._logs[models, None]
+        stretch = np.abs(logs - logs.mean(axis=2, keepdims=True)).sum(axis=2)
+        costs = sums @ SCREEN + STRETCH * stretch + np.repeat([r.cost for r in READINGS], 4)
+        return Fit(models, costs, sides * np.linalg.norm(shape.size))
+
+    def costs(self, fit: Fit, unit: float | None) -> np.ndarray:  # (M,) in each one's best pose
+        """`unit` is the metres in one of the object's; None leaves sizes out."""
+        if unit is None:
+            return fit.costs.min(axis=1)
+        own, doubt = self._sizes[fit.models, None], self._doubt[fit.models, None]
+        logs = np.log(fit.sizes * unit + TOLERANCE) - np.log(own + TOLERANCE)
+        scale, height = ((abs(x) - doubt).clip(0) for x in (logs.mean(axis=2), logs[..., 2]))
+        return (fit.costs + SCALE * scale + HEIGHT * height).min(axis=1)
+
+
+def _box(points: np.ndarray, reading: Reading) -> np.ndarray:  # (4, 4)
+    box = Box.around(points, reading.yaw, STRAYS)
+    growth = np.eye(3)[box.size[:2].argmin()] * reading.behind - (0, 0, reading.below)
+    size = box.size.clip(THINNEST) + np.abs(growth)
+    return Box(box.center + box.rotation @ growth / 2, box.rotation, size).matrix
+
+
+def true_sizes(gallery: Gallery) -> tuple[np.ndarray, np.ndarray]:
+    """Each model's (M, 3) metres, and (M,) the logarithm of the factor by which they may be off.
+
+    A model has its own size if the library's unit can be told and that size is plausible. Else it
+    gets the median length of its category's that do, or the range that is usual for its kind.
+    """
+    pool = gallery.pool
+    if pool.scale == "free":
+        pool = Library(with_scale(gallery.manifest, "uniform", "auto"), pool.device).pool(None)
+    lengths, doubt = pool.proportions.max(axis=1), np.zeros(len(gallery))
+    for label, name in enumerate(gallery.classes):
+        least, most = usual_length(name)
+        members = gallery.labels == label
+        known = members & pool.sized & (lengths > least) & (lengths < most)
+        if known.any():
+            lengths[members & ~known] = np.median(lengths[known])
+        else:
+            lengths[members], doubt[members] = np.sqrt(least * most), np.log(most / least) / 2
+    return gallery.sizes * lengths[:, None], doubt

@@ -1,0 +1,83 @@
+"""Ours: geometric fit, true size and pretrained multi-view features. It needs no labelled scans.
+
+Each model's cost is its misfit plus how unlike the query it looks. Where the library has
+categories, their models' likelihoods are pooled, and joined by a linear classifier of looks that
+learns from imitated scans of those models, and by the usual sizes of their kind.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.special import log_softmax, logsumexp
+
+from hocsearch.library.sizes import oddness
+from hocsearch.retrieval.clouds import Shape, even_points, squared_up
+from hocsearch.retrieval.fit import Fitter
+from hocsearch.retrieval.gallery import Gallery
+from hocsearch.retrieval.looks import gallery_looks, looks_of
+from hocsearch.retrieval.types import Query, Ranker, Ranking, Task
+from hocsearch.shapegf.networks import torch_threads
+
+UNLIKE = 5.0  # nats per cosine distance between looks
+POOLED, CLASSIFIED, ODD = 0.8, 0.13, 2.9  # weights of the three kinds of evidence on a category
+HALF_WAY = 20.0  # nats at which a model's distance is half way to the next category's
+SOFTNESS = 1.5  # nats within which a category's lesser models count too
+
+
+class Verdict(NamedTuple):
+    categories: np.ndarray  # (C,) log probabilities of the gallery's classes
+    misfit: np.ndarray  # (M,) nats
+    unlike: np.ndarray  # (M,) nats
+
+
+class Retriever:
+    def __init__(self, gallery: Gallery, threads: int) -> None:
+        self.fitter, self._labels = Fitter(gallery), gallery.labels
+        self._classes = gallery.classes
+        looks, owners = gallery_looks(gallery, threads)
+        self._center = looks.mean(axis=0)
+        looks = _unit(looks - self._center)
+        self._looks = _unit(np.add.reduceat(looks, np.unique(owners, return_index=True)[1]))
+        self._members = [np.flatnonzero(self._labels == n) for n in range(len(gallery.classes))]
+        self._weights, self._bias = _discriminant(looks, self._labels[owners])
+
+    def judge(self, shape: Shape, unit: float | None) -> Verdict:
+        """`unit` is the metres in one of the shape's; None leaves its size out."""
+        with torch_threads(1):
+            looks = _unit(looks_of(shape).mean(axis=0) - self._center)
+        misfit = self.fitter.costs(self.fitter.fit(shape, np.arange(len(self._labels))), unit)
+        pooled = [logsumexp(-misfit[own] / SOFTNESS, b=1 / len(own)) for own in self._members]
+        scores = POOLED * np.array(pooled) + CLASSIFIED * (looks @ self._weights + self._bias)
+        if unit:
+            scores -= ODD * np.array([oddness(name, shape.size * unit) for name in self._classes])
+        return Verdict(log_softmax(scores), misfit, UNLIKE * (1 - self._looks @ looks))
+
+    def ranking(self, verdict: Verdict) -> Ranking:
+        """The likeliest category's models by their cost, then the next one's."""
+        places = np.argsort(np.argsort(-verdict.categories, kind="stable"))
+        costs = verdict.misfit + verdict.unlike
+        return Ranking.by(places[self._labels] + costs / (HALF_WAY + costs))
+
+
+def build(task: Task) -> Ranker:
+    retriever = Retriever(task.gallery, task.threads)
+
+    def rank(query: Query) -> Ranking:
+        return retriever.ranking(retriever.judge(squared_up(even_points(query.mesh)), 1.0))
+
+    return rank
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
+def _discriminant(looks: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Linear discriminant analysis, with the covariance shrunk half way to a ball."""
+    means = np.array([looks[labels == n].mean(axis=0) for n in range(labels.max() + 1)])
+    residuals = looks - means[labels]
+    covariance = residuals.T @ residuals / len(looks)
+    covariance[np.diag_indices_from(covariance)] += covariance.diagonal().mean() + 1e-9
+    weights = solve(covariance, means.T, assume_a="pos")
+    return weights, -(means.T * weights).sum(axis=0) / 2
