@@ -39,7 +39,9 @@ def choose_source(asked: str, has_labels: bool, settings: DetectSettings) -> Sou
 
 
 def is_detector(source: Source) -> bool:
-    return source in DETECTORS or (isinstance(source, Path) and source.suffix == PREDICTIONS)
+    if isinstance(source, Path):
+        return source.suffix.lower() == PREDICTIONS
+    return source in DETECTORS
 
 
 def weights_of(source: Source, settings: DetectSettings) -> Path | str | None:
