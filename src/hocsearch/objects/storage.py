@@ -7,6 +7,7 @@ scan again takes less time than reading it would, and leaves the views uncropped
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import h5py
 import lz4.block
@@ -61,11 +62,13 @@ def _packed(images: np.ndarray) -> np.ndarray:
 def _unpacked(packed: h5py.Dataset) -> np.ndarray:
     kind = np.dtype(packed.attrs["type"])
     planes = np.frombuffer(lz4.block.decompress(packed[()]), np.uint8).reshape(kind.itemsize, -1)
-    return np.stack(planes, axis=1).view(kind).reshape(packed.attrs["shape"])
+    return np.stack([*planes], axis=1).view(kind).reshape(packed.attrs["shape"])
 
 
 def _read_target(group: h5py.Group) -> Target | Alignment:
-    data = {name: _unpacked(held) if name in IMAGES else held[()] for name, held in group.items()}
+    data: dict[str, Any] = {
+        name: _unpacked(held) if name in IMAGES else held[()] for name, held in group.items()
+    }
     if "failed" in data:
         return parse_alignment(json.loads(data["failed"]))
     height, width = data["shape"].tolist()
