@@ -16,17 +16,20 @@ if TYPE_CHECKING:
         open_library,
         scan_from_arrays,
     )
+    from .lookup import Retrieval, retrieve
 
 __all__ = [
     "Alignment",
     "CadLibrary",
     "InputError",
     "LoadedScan",
+    "Retrieval",
     "SceneAlignments",
     "fit_object",
     "fit_scan",
     "load_scan",
     "open_library",
+    "retrieve",
     "scan_from_arrays",
 ]
 
@@ -35,4 +38,5 @@ def __getattr__(name: str) -> Any:
     """The calls load on first use, since every job and `--help` import this module."""
     if name not in __all__:
         raise AttributeError(f"module 'hocsearch' has no attribute {name!r}")
-    return getattr(import_module("hocsearch.api"), name)
+    module = "lookup" if name in ("Retrieval", "retrieve") else "api"
+    return getattr(import_module(f"hocsearch.{module}"), name)

@@ -48,6 +48,7 @@ Changes = Mapping[str, Any] | None
 SECTIONS = {  # of the settings, and the call that takes them
     "open_library": ("library", "embedding", "tree"),
     "load_scan": ("scan",),
+    "retrieve": ("scan",),
     "fit_scan": ("device", "detect", "objects", "search", "refine", "scene"),
 }
 
@@ -80,7 +81,7 @@ def open_library(
     folder: str | os.PathLike[str], *, settings: Changes = None, threads: int | None = None
 ) -> CadLibrary:
     """Prepare a folder of CAD files, or find it prepared in the store."""
-    chosen, workers = _settings("open_library", settings), _threads(threads)
+    chosen, workers = settings_of("open_library", settings), thread_count(threads)
     own, checkpoint = chosen.library, chosen.embedding.checkpoint
     shards = prepare_library(Path(folder).expanduser(), own.up, None, workers)
     embedded = embed_library(with_scale(shards, own.scale, own.unit), checkpoint, workers)
@@ -92,7 +93,7 @@ def open_library(
 def load_scan(path: str | os.PathLike[str], *, settings: Changes = None) -> LoadedScan:
     """Read and check a capture folder, a mesh or a point cloud."""
     place = Path(path).expanduser()
-    scan = read_scan(place, _settings("load_scan", settings).scan)
+    scan = read_scan(place, settings_of("load_scan", settings).scan)
     return LoadedScan(scan.name, list(scan.notes), scan, open_frames(place, scan))
 
 
@@ -107,7 +108,7 @@ def scan_from_arrays(
     settings: Changes = None,
 ) -> LoadedScan:
     surface = surface_of(points, faces, colors, instances, labels or {})
-    scan = scan_of(name, surface, _settings("load_scan", settings).scan)
+    scan = scan_of(name, surface, settings_of("load_scan", settings).scan)
     return LoadedScan(name, list(scan.notes), scan, None)
 
 
@@ -135,7 +136,7 @@ def fit_scan(
     threads: int | None = None,
 ) -> SceneAlignments:
     """`objects` is what `--objects` takes, or the entries of an objects file."""
-    chosen, workers, room = _settings("fit_scan", settings), _threads(threads), scan._scan
+    chosen, workers, room = settings_of("fit_scan", settings), thread_count(threads), scan._scan
     models = Library(library._manifest, open_device(chosen.device, 1))
     frames = None if chosen.objects.cameras == "virtual" else scan._frames
     if chosen.objects.cameras == "captured" and not frames:
@@ -166,7 +167,7 @@ def fit_scan(
     return with_notes(result, Path(source).name, library.notes)
 
 
-def _settings(call: str, changes: Changes) -> Settings:
+def settings_of(call: str, changes: Changes) -> Settings:
     overrides = nested((changes or {}).items())
     chosen = default_config().settings_with(overrides, "`settings`")
     for section in overrides.keys() - {"preset", *SECTIONS[call]}:
@@ -177,5 +178,5 @@ def _settings(call: str, changes: Changes) -> Settings:
     return chosen
 
 
-def _threads(count: int | None) -> int:
+def thread_count(count: int | None) -> int:
     return max(count or os.cpu_count() or 1, 1)

@@ -112,6 +112,24 @@ def check(scan: ScanPath, settings: Assignments = None) -> None:
 
 
 @app.command()
+def retrieve(
+    path: Annotated[Path, typer.Argument(metavar="OBJECT", help="One mesh or point cloud.")],
+    library: Annotated[Path, typer.Option(help="A folder of CAD files.")],
+    top: Annotated[int, typer.Option(min=1, help="How many models to print.")] = 10,
+    settings: Assignments = None,
+    cores: Annotated[int | None, typer.Option(min=1, help="[default: all]")] = None,
+) -> None:
+    """Rank a library's models for one segmented object. Prints each one's path and distance."""
+    from hocsearch.lookup import retrieve_from_folder
+    from hocsearch.pipeline.config import parse_overrides
+
+    found = retrieve_from_folder(path, library, parse_overrides(settings or []), cores)
+    print(*found.notes, sep="\n", file=sys.stderr)
+    for model, distance in zip(found.models[:top], found.distances, strict=False):
+        print(f"{model}\t{distance:.4f}")
+
+
+@app.command()
 def grade(
     submission: Annotated[Path, typer.Argument(help="A folder with one ranking per query.")],
     labels: Annotated[Path, typer.Option(help="A folder that holds ObjectNN's CSV tables.")],

@@ -1,7 +1,8 @@
 """How an object looks to a pretrained network, and how scans of a gallery's models would look."""
 
 import zlib
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import h5py
@@ -11,7 +12,7 @@ from scipy import ndimage
 
 from hocsearch import store
 from hocsearch.detect.pretrained import on_threads
-from hocsearch.geometry.transforms import yaw_rotation
+from hocsearch.geometry.transforms import transform, upright_from, yaw_rotation
 from hocsearch.progress import with_progress
 from hocsearch.retrieval.backbones import load_backbone, normalised
 from hocsearch.retrieval.clouds import FAR, Shape, cameras, splat, squared_up
@@ -24,10 +25,11 @@ CORNERS = cameras(ring(4, 30) @ yaw_rotation(np.pi / 4), PIXELS)
 LAYERS = 7  # of ResNet-18: its stem and three stages. The fourth tells partial shapes apart worse.
 AMBIENT, LIGHT = 0.25, (0.2, -0.3, 0.55)  # from the right, from above and from the camera
 SCANS, MOST_SCANS = 200, 4  # imitated, of a category and of one model; each model has at least one
+BETWEEN_REPORTS = 16  # models for each thread
 
 
-def looks_of(shape: Shape) -> np.ndarray:  # (4, 1024) from above each corner of its box
-    """Each channel's strength at each of four heights in the picture."""
+def looks_of(shape: Shape) -> np.ndarray:  # (1024,)
+    """Each channel's strength at four heights, averaged over views from above its box's corners."""
     depth = ndimage.minimum_filter(splat(shape.points, CORNERS, PIXELS)[0], (1, 2, 2))
     mask = depth < FAR
     total, weight = ndimage.gaussian_filter(np.array([depth * mask, mask]), (0, 0, 1, 1))
@@ -36,7 +38,7 @@ def looks_of(shape: Shape) -> np.ndarray:  # (4, 1024) from above each corner of
     shade = (AMBIENT + normals @ LIGHT / np.linalg.norm(normals, axis=-1)).clip(0, 1) * mask
     pixels = torch.from_numpy(np.repeat(WHITE * shade[..., None], 3, axis=-1).astype(np.float32))
     with torch.no_grad():
-        return _network()(normalised(pixels)).mean(3).sqrt().flatten(1).numpy()
+        return _network()(normalised(pixels)).mean(3).sqrt().mean(0).flatten().numpy()
 
 
 @cache
@@ -46,39 +48,48 @@ def _network() -> torch.nn.Module:
 
 
 def gallery_looks(gallery: Gallery, threads: int) -> tuple[np.ndarray, np.ndarray]:
-    """The (S, 1024) mean looks of imitated scans, and the (S,) model of each, in their order.
+    """The (S, 1024) looks of imitated scans, and the (S,) model of each, in the models' order.
 
     The store keeps them by shard, so that a new model costs only its own shard's.
     """
-    entries = gallery.library.entries(None).values()
     shards = [
         (name, int(np.clip(round(SCANS / entry["models"]), 1, MOST_SCANS)))
-        for entry in entries
+        for entry in gallery.library.entries(None).values()
         for name in entry["shards"]
     ]
     counts = [len(arrays.points) for arrays in gallery.pool.shards]
     members = np.split(np.arange(len(gallery)), np.cumsum(counts)[:-1])
     progress = with_progress(gallery.ids, len(gallery), "Indexed {} models")
+    looks = [
+        imitated(gallery, name, models, ["z"] * scans, threads, progress)
+        for (name, scans), models in zip(shards, members, strict=True)
+    ]
+    scans = np.repeat([scans for _, scans in shards], counts)
+    return np.vstack(looks), np.repeat(np.arange(len(gallery)), scans)
 
-    def scanned(scans: int, model: int) -> list[np.ndarray]:
+
+def imitated(
+    gallery: Gallery,
+    name: str,  # that stands for these models in the store
+    models: np.ndarray,
+    ups: list[str],  # for each scan of a model, the axis that is then turned up
+    threads: int,
+    progress: Iterator[object],  # advanced once for each model
+) -> np.ndarray:  # (len(models) * len(ups), 1024)
+    def scanned(model: int) -> list[np.ndarray]:
         samples = gallery.samples(model)
         rng = np.random.default_rng(zlib.crc32(samples.tobytes()))
-        return [looks_of(squared_up(as_scanned(samples, rng))).mean(axis=0) for _ in range(scans)]
+        scans = (transform(upright_from(up), as_scanned(samples, rng)) for up in ups)
+        return [looks_of(squared_up(points)) for points in scans]
 
-    def write(models: np.ndarray, scans: int, path: Path) -> None:
+    def write(path: Path) -> None:
         _network()  # Load it before the threads would each do so.
-        rows = []
-        for part in np.split(models, range(8 * threads, len(models), 8 * threads)):
-            found = on_threads(partial(scanned, scans), part, threads)
-            rows += [row for row, _ in zip(found, progress, strict=False)]
+        parts = np.array_split(models, -(-len(models) // (BETWEEN_REPORTS * threads)))
+        found = (rows for part in parts for rows in on_threads(scanned, part, threads))
+        looks = [rows for rows, _ in zip(found, progress, strict=False)]
         with h5py.File(path, "w", locking=False) as file:
-            file["looks"] = np.vstack(rows, dtype=np.float16)
+            file["looks"] = np.vstack(looks, dtype=np.float16)
 
-    looks, owners = [], []
-    for (name, scans), models in zip(shards, members, strict=True):
-        key = store.key(name, scans, store.code_of("retrieval/looks.py"))
-        path = store.fetch("retrieval", f"{key}.h5", partial(write, models, scans))
-        with h5py.File(path, "r", locking=False) as file:
-            looks.append(file["looks"][()])
-        owners.append(np.repeat(models, scans))
-    return np.vstack(looks, dtype=np.float32), np.concatenate(owners)
+    key = store.key(name, ups, store.code_of("retrieval/looks.py"))
+    with h5py.File(store.fetch("retrieval", f"{key}.h5", write), "r", locking=False) as file:
+        return file["looks"][()].astype(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh, area_vectors
-from hocsearch.geometry.transforms import affine, upright_from
+from hocsearch.geometry.transforms import affine
 from hocsearch.scan.arrays import read_arrays
 from hocsearch.scan.check import Checked, check_frames
 from hocsearch.scan.frames import FARTHEST, Footage
@@ -21,7 +21,7 @@ from hocsearch.scan.scannet import read_scannet
 from hocsearch.scan.surface import Surface
 from hocsearch.scan.types import Frames, Scan
 from hocsearch.scan.units import confirm_unit, given_unit, likely_unit, unit_name
-from hocsearch.scan.upright import Patches, find_up, patches_of, standing
+from hocsearch.scan.upright import Patches, find_up, patches_of, stated_turn
 from hocsearch.settings import ScanSettings
 
 READERS: dict[str, Callable[[dict[str, Path]], Surface]] = {
@@ -131,13 +131,9 @@ def _standing(
     path: Path, files: ScanFiles, patches: Patches, frames: Frames | None, settings: ScanSettings
 ) -> tuple[np.ndarray, list[str]]:
     """The (3, 3) rotation that stands the scan upright, and a note if that had to be found."""
-    if not isinstance(settings.up, str):
-        if not any(settings.up):
-            raise InputError("scan.up is [0, 0, 0], which is no direction. Correct it.")
-        return standing(np.array(settings.up)), []
     measured = files.capture.layout.gravity if files.capture else None
     if stated := measured if settings.up == "auto" else settings.up:
-        return upright_from(stated)[:3, :3], []
+        return stated_turn(stated), []
     published = files.kind == "scannet" or files.frame_kind == "ARKitScenes"
     cameras = frames.scan_from_camera if frames else None
     return find_up(path, patches, cameras, files.usual_up, PUBLISHED if published else USUAL)

@@ -57,7 +57,7 @@ def find_up(
     unturned = upright_from(usual)[:3, :3]
     found = [
         _candidate(patches, cameras, sign * axis)
-        for axis in _axes(patches.normals)
+        for axis in plane_axes(patches.normals)
         for sign in (1, -1)
     ]
 
@@ -82,12 +82,21 @@ def find_up(
     outscored = rival.score - best.score > doubt  # No head start makes up for that.
     if outscored or backed(best) - backed(rival) < (DOUBT if is_usual(best) else doubt):
         raise InputError(
-            f"In {path}, up may be {_name(turn[2])} or {_name(standing(rival.up)[2])}: its floor "
-            "and walls leave doubt. Set scan.up to the right one."
+            f"In {path}, up may be {up_name(turn[2])} or {up_name(standing(rival.up)[2])}: its "
+            "floor and walls leave doubt. Set scan.up to the right one."
         )
     if np.array_equal(turn, unturned):
         return turn, []
-    return turn, [f"By its floor and walls, up is {_name(turn[2])} (scan.up)."]
+    return turn, [f"By its floor and walls, up is {up_name(turn[2])} (scan.up)."]
+
+
+def stated_turn(up: str | tuple[float, float, float]) -> np.ndarray:  # (3, 3)
+    """The rotation that takes an axis, or a direction, to Z."""
+    if isinstance(up, str):
+        return upright_from(up)[:3, :3]
+    if not any(up):
+        raise InputError("scan.up is [0, 0, 0], which is no direction. Correct it.")
+    return standing(np.array(up))
 
 
 def quarter_turn(up: np.ndarray) -> np.ndarray:  # (3, 3)
@@ -105,7 +114,7 @@ def standing(up: np.ndarray) -> np.ndarray:  # (3, 3)
     return (np.eye(3) + skew + skew @ skew / (1 + z)) @ quarter
 
 
-def _axes(normals: np.ndarray) -> list[np.ndarray]:
+def plane_axes(normals: np.ndarray) -> list[np.ndarray]:
     """The normals of the largest families of parallel planes, and the line that two share."""
     seeds = normals[:SEEDS]
     support = (np.abs(seeds @ normals[: SAMPLES // 4].T) > np.cos(SQUARE)).sum(axis=1)
@@ -165,7 +174,7 @@ def _share(flags: np.ndarray) -> float:
     return float(flags.mean()) if len(flags) else 1.0
 
 
-def _name(up: np.ndarray) -> str:
+def up_name(up: np.ndarray) -> str:
     """As `scan.up` takes it."""
     axes = (name for name, rows in UP_ROTATIONS.items() if np.array_equal(rows[2], up))
     return next(axes, str((up.round(3) + 0).tolist()))

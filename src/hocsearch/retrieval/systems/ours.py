@@ -8,11 +8,11 @@ learns from imitated scans of those models, and by the usual sizes of their kind
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve
 from scipy.special import log_softmax, logsumexp
 
 from hocsearch.library.sizes import oddness
 from hocsearch.retrieval.clouds import Shape, even_points, squared_up
+from hocsearch.retrieval.discriminant import Discriminant
 from hocsearch.retrieval.fit import Fitter
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.looks import gallery_looks, looks_of
@@ -33,31 +33,38 @@ class Verdict(NamedTuple):
 
 class Retriever:
     def __init__(self, gallery: Gallery, threads: int) -> None:
-        self.fitter, self._labels = Fitter(gallery), gallery.labels
-        self._classes = gallery.classes
+        self.gallery, self.fitter = gallery, Fitter(gallery)
         looks, owners = gallery_looks(gallery, threads)
         self._center = looks.mean(axis=0)
-        looks = _unit(looks - self._center)
-        self._looks = _unit(np.add.reduceat(looks, np.unique(owners, return_index=True)[1]))
-        self._members = [np.flatnonzero(self._labels == n) for n in range(len(gallery.classes))]
-        self._weights, self._bias = _discriminant(looks, self._labels[owners])
+        self.scans = self.centred(looks)  # (S, 1024) imitated ones
+        self._models = _unit(np.add.reduceat(self.scans, np.unique(owners, return_index=True)[1]))
+        self._members = [np.flatnonzero(gallery.labels == n) for n in range(len(gallery.classes))]
+        self._classify = Discriminant(self.scans, gallery.labels[owners])
+
+    def centred(self, looks: np.ndarray) -> np.ndarray:
+        return _unit(looks - self._center)
+
+    def looks(self, shape: Shape) -> np.ndarray:
+        with torch_threads(1):
+            return self.centred(looks_of(shape))
 
     def judge(self, shape: Shape, unit: float | None) -> Verdict:
         """`unit` is the metres in one of the shape's; None leaves its size out."""
-        with torch_threads(1):
-            looks = _unit(looks_of(shape).mean(axis=0) - self._center)
-        misfit = self.fitter.costs(self.fitter.fit(shape, np.arange(len(self._labels))), unit)
+        looks = self.looks(shape)
+        misfit = self.fitter.costs(self.fitter.fit(shape, np.arange(len(self.gallery))), unit)
         pooled = [logsumexp(-misfit[own] / SOFTNESS, b=1 / len(own)) for own in self._members]
-        scores = POOLED * np.array(pooled) + CLASSIFIED * (looks @ self._weights + self._bias)
+        scores = POOLED * np.array(pooled) + CLASSIFIED * self._classify(looks)
         if unit:
-            scores -= ODD * np.array([oddness(name, shape.size * unit) for name in self._classes])
-        return Verdict(log_softmax(scores), misfit, UNLIKE * (1 - self._looks @ looks))
+            scores -= ODD * np.array(
+                [oddness(name, shape.size * unit) for name in self.gallery.classes]
+            )
+        return Verdict(log_softmax(scores), misfit, UNLIKE * (1 - self._models @ looks))
 
     def ranking(self, verdict: Verdict) -> Ranking:
         """The likeliest category's models by their cost, then the next one's."""
         places = np.argsort(np.argsort(-verdict.categories, kind="stable"))
         costs = verdict.misfit + verdict.unlike
-        return Ranking.by(places[self._labels] + costs / (HALF_WAY + costs))
+        return Ranking.by(places[self.gallery.labels] + costs / (HALF_WAY + costs))
 
 
 def build(task: Task) -> Ranker:
@@ -71,13 +78,3 @@ def build(task: Task) -> Ranker:
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
-
-
-def _discriminant(looks: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Linear discriminant analysis, with the covariance shrunk half way to a ball."""
-    means = np.array([looks[labels == n].mean(axis=0) for n in range(labels.max() + 1)])
-    residuals = looks - means[labels]
-    covariance = residuals.T @ residuals / len(looks)
-    covariance[np.diag_indices_from(covariance)] += covariance.diagonal().mean() + 1e-9
-    weights = solve(covariance, means.T, assume_a="pos")
-    return weights, -(means.T * weights).sum(axis=0) / 2

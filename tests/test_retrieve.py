@@ -1,0 +1,212 @@
+"""Our retrieval system, and `hocsearch retrieve`. The backbone is random: nothing is fetched."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import trimesh
+from scipy.spatial.transform import Rotation
+from typer.testing import CliRunner
+
+import hocsearch
+from hocsearch.cli import app
+from hocsearch.errors import InputError
+from hocsearch.generate.dice import Dice
+from hocsearch.generate.furniture import make_piece
+from hocsearch.generate.glimpse import glimpse
+from hocsearch.geometry.mesh import Mesh, sample_surface
+from hocsearch.geometry.transforms import upright_from, yaw_rotation
+from hocsearch.retrieval import looks
+from hocsearch.retrieval.clouds import squared_up
+from hocsearch.retrieval.discriminant import Discriminant
+from hocsearch.retrieval.fit import Fitter, true_sizes
+from hocsearch.retrieval.gallery import Gallery
+from hocsearch.retrieval.systems import ours
+from hocsearch.retrieval.types import Query, Task
+
+CLASSES, EACH = ("chair", "sofa", "table"), 4
+UPRIGHT = {"library.up": "z"}
+
+
+def write(path, vertices, faces=None):
+    path.parent.mkdir(exist_ok=True)
+    cloud = faces is None
+    (trimesh.PointCloud(vertices) if cloud else trimesh.Trimesh(vertices, faces)).export(path)
+    return path
+
+
+def open_library(folder):
+    with pytest.MonkeyPatch.context() as patch:  # Workers take longer to start than these models.
+        patch.setattr("hocsearch.library.build.map_surviving", lambda f, ts, _: (f(*t) for t in ts))
+        return hocsearch.open_library(folder, settings=UPRIGHT, threads=1)
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    """Its files are in inches."""
+    folder = tmp_path_factory.mktemp("library")
+    for category in CLASSES:
+        for n in range(EACH):
+            vertices, faces = make_piece(0, category, n).mesh
+            write(folder / category / f"{category}{n}.off", vertices / 0.0254, faces)
+    return open_library(folder)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def backbone():
+    with pytest.MonkeyPatch.context() as patch, torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        layers = torch.nn.Sequential(torch.nn.Conv2d(3, 64, 16, stride=8), torch.nn.ReLU())
+        patch.setattr(looks, "_network", lambda: layers)
+        yield
+
+
+@pytest.fixture(scope="module")
+def scan():
+    return glimpse(make_piece(0, "chair", 1).mesh, Dice("scan"))
+
+
+def partial(category, number, seed):
+    """Points on the upper four fifths of a piece, with 5 mm of noise, turned and moved."""
+    rng = np.random.default_rng(number)
+    points = sample_surface(make_piece(seed, category, number).mesh, 6000, rng)
+    points = points[points[:, 2] > np.quantile(points[:, 2], 0.05)]
+    return points @ yaw_rotation(rng.uniform(0, 7)) + rng.normal(9, 0.005, points.shape)
+
+
+def test_sizes_are_the_librarys_own_once_its_unit_is_told(library):
+    sizes, doubt = true_sizes(gallery := Gallery(library._manifest))
+    for name, size in zip(gallery.ids, sizes, strict=True):
+        piece = make_piece(0, name.partition("/")[0], int(name[-5]))
+        assert size == pytest.approx(np.ptp(piece.mesh.vertices, axis=0), rel=1e-3)
+    assert not doubt.any()
+
+
+def test_the_fit_alone_finds_the_model_that_was_scanned_and_minds_its_size(library):
+    fitter = Fitter(gallery := Gallery(library._manifest))
+    for category in CLASSES:
+        fit = fitter.fit(squared_up(partial(category, 2, seed=0)), np.arange(len(gallery)))
+        costs = fitter.costs(fit, 1.0)
+        assert gallery.ids[costs.argmin()] == f"{category}/{category}2.off"
+        assert fitter.costs(fit, 2.54).min() > costs.min() + 3
+
+
+def test_the_heading_follows_the_sides_where_the_tightest_box_would_not():
+    rng = np.random.default_rng(0)
+    sides = np.vstack([rng.random((900, 3)) * (1, 0, 1), rng.random((900, 3)) * (0, 1, 1)])
+    shape = squared_up(rng.permutation(sides) @ yaw_rotation(0.5))
+    assert shape.size == pytest.approx([1, 1, 1], abs=0.04)
+
+
+def test_the_discriminant_ignores_a_noisy_direction():
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    points = rng.normal(size=(400, 40)) * 0.1
+    points[:, :2] += rng.normal(size=(400, 1)) * 2 + labels[:, None] * (1, 0)
+    assert np.mean(Discriminant(points, labels)(points).argmax(axis=1) == labels) > 0.97
+
+
+def test_ours_ranks_other_furniture_by_category_with_no_labelled_scans(library):
+    ranker = ours.build(Task(gallery := Gallery(library._manifest)))
+    hits = []
+    for number, category in enumerate(CLASSES * 4):
+        cloud = Mesh(partial(category, number, seed=5), np.zeros((0, 3), int))
+        models, distances = ranker(Query("cloud", cloud))
+        hits.append({gallery.categories[model] for model in models[:EACH]} == {category})
+        assert sorted(models) == list(range(len(gallery))) and (np.diff(distances) >= 0).all()
+    assert np.mean(hits) > 0.8
+
+
+def test_looks_alone_tell_the_categories(library):
+    retriever = ours.Retriever(gallery := Gallery(library._manifest), 1)
+    shapes = [squared_up(partial(name, n // 3, seed=0)) for n, name in enumerate(CLASSES * EACH)]
+    nearest = [gallery.labels[retriever.judge(shape, 1).unlike.argmin()] for shape in shapes]
+    assert np.mean(nearest == np.arange(len(shapes)) % 3) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("name", "up", "unit", "cloud"),
+    [
+        ("a.ply", "z", 1, False),
+        ("a.ply", "y", 1000, True),
+        ("a.obj", "z", 100, False),
+        ("a.glb", "y", 1, False),
+        ("a.STL", "-x", 1000, False),
+    ],
+)
+def test_a_file_gives_the_same_model_however_it_was_saved(
+    library, scan, tmp_path, name, up, unit, cloud
+):
+    vertices = (scan.vertices @ upright_from(up)[:3, :3] + 40) * unit
+    found = hocsearch.retrieve(
+        write(tmp_path / name, vertices, None if cloud else scan.faces), library
+    )
+    assert found.models[0] == "chair/chair1.off" and found.categories["chair"] > 0.9
+    assert f"up is {up} " in found.notes[0]
+    assert f"in { {1: 'm', 100: 'cm', 1000: 'mm'}[unit] }," in found.notes[1]
+
+
+def test_a_tilted_cloud_with_holes_and_strays_is_stood_up(library, scan):
+    points = np.vstack([scan.vertices, np.full((5, 3), np.nan), np.eye(3) * 30])
+    found = hocsearch.retrieve(points @ Rotation.random(random_state=1).as_matrix(), library)
+    assert found.models[0] == "chair/chair1.off"
+
+
+def test_stated_axes_and_units_are_obeyed(library, scan):
+    stated = {"scan.up": "-z", "scan.units": "ft"}
+    found = hocsearch.retrieve(scan.vertices * (1, -1, -1) / 0.3048, library, settings=stated)
+    assert found.distances == pytest.approx(
+        hocsearch.retrieve(scan.vertices, library).distances, abs=0.03
+    )
+    assert len(found.notes) == 1
+
+
+def test_a_ball_has_no_up(library):
+    with pytest.raises(InputError, match=r"up may be .* Set scan.up"):
+        hocsearch.retrieve(trimesh.creation.icosphere(4).vertices, library)
+
+
+def test_the_command_uses_the_stored_index(library, scan, tmp_path, monkeypatch):
+    path = write(tmp_path / "scan.ply", *scan)
+    first = hocsearch.retrieve(path, library, threads=2)
+    monkeypatch.delattr(looks, "as_scanned")
+    options = [
+        "--library",
+        str(library.folder),
+        "--set",
+        "library.up=z",
+        "--top",
+        "3",
+        "--cores",
+        "1",
+    ]
+    lines = CliRunner().invoke(app, ["retrieve", str(path), *options]).stdout.splitlines()
+    assert lines == [f"{first.models[n]}\t{first.distances[n]:.4f}" for n in range(3)]
+
+
+def test_a_flat_folder_is_ranked_by_shape(library, scan, tmp_path):
+    for path in library.folder.glob("*/*1.off"):
+        shutil.copy(path, tmp_path)
+    found = hocsearch.retrieve(scan.vertices, open_library(tmp_path), settings={"scan.up": "z"})
+    assert found.models[0] == "chair1.off" and found.distances[0] < found.distances[1] - 0.05
+
+
+PLY = "ply\nformat ascii 1.0\nelement vertex {}\n" + "".join(f"property float {a}\n" for a in "xyz")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.obj", "", "empty"),
+        ("a.ply", PLY.format(0) + "end_header\n", "no vertices"),
+        ("a.ply", PLY.format(2) + "end_header\n0 0 0\nnan 0 1\n", "empty"),
+        ("a.off", "OFF\n0 0 0\n", "empty"),
+        ("a.ply", "", "a.ply"),
+        ("a.fbx", "", "formats"),
+    ],
+)
+def test_an_unusable_object_is_refused_before_the_library_is_read(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    arguments = ["retrieve", str(tmp_path / name), "--library", str(tmp_path / "absent")]
+    with pytest.raises(InputError, match=message):
+        CliRunner().invoke(app, arguments, catch_exceptions=False)
