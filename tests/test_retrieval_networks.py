@@ -18,7 +18,6 @@ from hocsearch.retrieval.registry import build_system
 from hocsearch.retrieval.systems import cdtnn, cnn3d, fusion, mvcnn, rotationnet
 from hocsearch.retrieval.systems.rotationnet import POSES, VERTICES
 from hocsearch.retrieval.types import Example, Query, Task
-from hocsearch.retrieval.views import Figure
 
 CLASSES = ["chair", "sofa", "table"]
 
@@ -165,7 +164,7 @@ def test_the_triplet_loss_is_torchs():
 def test_3dcnn_sees_real_size():
     box = trimesh.creation.box((0.5, 0.2, 0.3))
     for scale in (1, 4):
-        grid = cnn3d.sized_voxels(Figure.of(Mesh(box.vertices * scale, box.faces)), 16)
+        grid = cnn3d.sized_voxels(16).of(Query("box", Mesh(box.vertices * scale, box.faces)))
         assert np.unique(grid) == pytest.approx([0, 0.5 * scale])
 
 
@@ -184,7 +183,7 @@ def test_alexnet_takes_every_weight_of_torchs_file_or_none(tmp_path, monkeypatch
     weights |= {f"{name}.bias": value.expand(shape[0]) for name, shape in shapes.items()}
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
     monkeypatch.setattr(backbones, "ALEXNET_URL", (tmp_path / "absent" / "alexnet.pth").as_uri())
-    with pytest.raises(InputError, match=r"copy .* or set retrieval.backbone"):
+    with pytest.raises(InputError, match=r"copy .* or set the benchmark's backbone"):
         backbones.load_backbone("alexnet")
 
     torch.save(weights, path := tmp_path / "hub" / "checkpoints" / "alexnet.pth")

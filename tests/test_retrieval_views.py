@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+import torch
 import trimesh
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh, sample_surface
 from hocsearch.retrieval.views import DISTANCE, Figure, render, ring
-from hocsearch.retrieval.voxels import surface_points, voxelise
+from hocsearch.retrieval.voxels import randomly_turned, voxelise
 
 NO_FACES = np.zeros((0, 3), int)
 
@@ -62,9 +63,11 @@ def test_an_object_without_a_surface_is_refused(points):
 
 def test_a_box_becomes_a_closed_shell_of_its_own_proportions():
     figure = Figure.of(mesh_of(trimesh.creation.box((1.6, 0.75, 0.35)), at=(7, 8, 9)))
-    grid, edge = voxelise(surface_points(figure, 16), 16)
+    (grid, _), edges = voxelise(figure, 16, headings=2)
     shell = np.zeros((16, 16, 16), bool)
     shell[:, 4:12, 6:10] = True
     shell[1:-1, 5:11, 7:9] = False
     assert (grid == shell).all()
-    assert edge * figure.radius == pytest.approx(1.6)
+    assert edges == pytest.approx([1.6, (1.6 + 0.75) / 2**0.5], rel=0.01)
+    turned = randomly_turned(torch.tensor(grid).expand(40, 1, -1, -1, -1)).unique(dim=0)[:, 0]
+    assert {g.numpy().tobytes() for g in turned} == {grid.tobytes(), grid.swapaxes(0, 1).tobytes()}

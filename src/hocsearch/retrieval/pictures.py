@@ -38,7 +38,7 @@ def picture_encoding(
     task: Task,
     how: Imaging,
     directions: np.ndarray,  # (V, 3)
-    colored: bool,
+    colored: bool,  # unless the backbone is frozen, and so cannot learn to ignore colour
     largest_only: bool = False,  # keep the one view in which the object covers most pixels
 ) -> Encoding:
     """(V, S, S, 3) uint8 pictures, or (V, FROZEN_WIDTH) features of a frozen backbone."""
@@ -47,7 +47,7 @@ def picture_encoding(
 
     def apply(figure: Figure) -> np.ndarray:
         views = render(figure, directions, how.size)
-        pixels = views.shaded(colored)
+        pixels = views.shaded(colored and not how.frozen)
         if largest_only:
             pixels = pixels[views.mask.sum(axis=(1, 2)).argmax(), None]
         return features(pixels) if features else pixels

@@ -103,6 +103,10 @@ def training_labels(task: Task) -> Tensor:  # (N,) indices of the gallery's clas
     return torch.tensor(labels, device=torch_device(task.device))
 
 
+def model_labels(task: Task) -> Tensor:  # (M,) likewise
+    return torch.tensor(task.gallery.labels, device=torch_device(task.device))
+
+
 def infer(
     task: Task,
     function: Callable[[Tensor], Tensor],

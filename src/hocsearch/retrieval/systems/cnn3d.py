@@ -3,16 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from hocsearch import store
 from hocsearch.retrieval.classifiers import Classifier, category_ranker, classifier
 from hocsearch.retrieval.inputs import Encoding, query_inputs
 from hocsearch.retrieval.training import Schedule, fit_classifier, trained, training_labels
 from hocsearch.retrieval.types import Ranker, Task
-from hocsearch.retrieval.views import Figure
-from hocsearch.retrieval.voxels import surface_points, voxelise
+from hocsearch.retrieval.voxels import randomly_turned, voxelise
 
 
 class Sizes(NamedTuple):
@@ -29,10 +27,10 @@ SIZES = {
 POOLED = 0, 1, 4  # the convolutions after which the grid is halved
 
 
-def sized_voxels(figure: Figure, side: int) -> np.ndarray:  # (1, side, side, side)
+def sized_voxels(side: int) -> Encoding:
     """Occupied voxels hold the edge of the grid, in metres."""
-    grid, edge = voxelise(surface_points(figure, side), side)
-    return grid[None] * np.float32(edge * figure.radius)
+    key = store.code_of("retrieval/systems/cnn3d.py"), side
+    return Encoding(key, lambda figure: np.multiply(*voxelise(figure, side)))
 
 
 def make_network(sizes: Sizes, classes: int) -> nn.Sequential:
@@ -49,20 +47,14 @@ def make_network(sizes: Sizes, classes: int) -> nn.Sequential:
     return network.append(nn.Linear(sizes.dense, classes))
 
 
-def _turned(grids: Tensor) -> Tensor:
-    """Each by a random number of quarter turns about Z."""
-    turns = torch.randint(4, (len(grids),)).tolist()
-    return torch.stack([grid.rot90(n, (1, 2)) for grid, n in zip(grids, turns, strict=True)])
-
-
 def build_classifier(task: Task) -> Classifier:
     sizes = SIZES[task.preset]
-    key = store.code_of("retrieval/systems/cnn3d.py"), sizes.side
-    encoding = Encoding(key, lambda figure: sized_voxels(figure, sizes.side))
+    encoding = sized_voxels(sizes.side)
 
     def teach(network: nn.Module) -> None:
         grids = query_inputs(task, encoding)
-        fit_classifier(network, lambda n: _turned(grids[n]), training_labels(task), sizes.schedule)
+        labels = training_labels(task)
+        fit_classifier(network, lambda rows: randomly_turned(grids[rows]), labels, sizes.schedule)
 
     classes = len(task.gallery.classes)
     network = trained("cnn3d", sizes, task, lambda: make_network(sizes, classes), teach)

@@ -1,6 +1,5 @@
 """MVCNN (Tang; section 5.1): the maximum over 12 views' pool5 features, then a classifier."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -10,7 +9,7 @@ from hocsearch.retrieval.classifiers import Classifier, category_ranker, classif
 from hocsearch.retrieval.inputs import Encoding, Inputs, query_inputs
 from hocsearch.retrieval.pictures import imaging, picture_encoding, view_layers
 from hocsearch.retrieval.training import Schedule, fit_classifier, trained, training_labels
-from hocsearch.retrieval.types import Ranker, Task
+from hocsearch.retrieval.types import Query, Ranker, Task
 from hocsearch.retrieval.views import ring
 
 SCHEDULES = {"paper": Schedule(30, 16, 5e-5), "small": Schedule(30, 16, 2e-3)}
@@ -32,10 +31,14 @@ def twelve_views(task: Task) -> Encoding:
     return picture_encoding(task, imaging(task, task.backbone), DIRECTIONS, colored=True)
 
 
+def _upside_down(query: Query) -> Query:
+    return Query(query.id, Mesh(query.mesh.vertices * (1, 1, -1), query.mesh.faces), query.colors)
+
+
 def training_examples(task: Task) -> Examples:
     queries, labels = [example.query for example in task.training], training_labels(task)
     if FLIPPED[task.preset]:
-        queries += [replace(q, mesh=Mesh(q.mesh[0] * (1, 1, -1), q.mesh.faces)) for q in queries]
+        queries += [_upside_down(query) for query in queries]
         labels = labels.repeat(2)
     return Examples(query_inputs(task, twelve_views(task), queries), labels)
 

@@ -7,14 +7,13 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 from hocsearch.retrieval.classifiers import category_ranker, classifier
 from hocsearch.retrieval.inputs import Inputs, model_inputs, query_inputs
 from hocsearch.retrieval.pictures import imaging, picture_encoding, view_layers
-from hocsearch.retrieval.training import Schedule, fit, trained, training_labels
+from hocsearch.retrieval.training import Schedule, fit, model_labels, trained, training_labels
 from hocsearch.retrieval.types import Query, Ranker, Ranking, Runs, Task
 
 
@@ -74,10 +73,8 @@ def build(task: Task) -> Runs:
 
         members = (np.flatnonzero(gallery.labels == n) for n in range(len(gallery.classes)))
         models = np.concatenate([category[: sizes.models] for category in members])
-        labels = training_labels(task)
-        model_labels = torch.tensor(gallery.labels[models], device=labels.device)
-        learn(model_inputs(task, encoding, models), model_labels, sizes.on_models)
-        learn(query_inputs(task, encoding), labels, sizes.on_queries)
+        learn(model_inputs(task, encoding, models), model_labels(task)[models], sizes.on_models)
+        learn(query_inputs(task, encoding), training_labels(task), sizes.on_queries)
 
     network = trained("rotationnet", (how, sizes), task, make, teach)
     classify = classifier(task, lambda x: pose_scores(network(x)).amax(dim=1), encoding)

@@ -2,39 +2,36 @@
 
 from typing import NamedTuple
 
-import numpy as np
-import torch
 from torch import Tensor, nn
 
 from hocsearch import store
-from hocsearch.geometry.transforms import yaw_rotation
 from hocsearch.retrieval.classifiers import feature_ranker
-from hocsearch.retrieval.inputs import Encoding, query_inputs
-from hocsearch.retrieval.training import Schedule, fit_classifier, trained, training_labels
+from hocsearch.retrieval.inputs import Encoding, Inputs, model_inputs, query_inputs
+from hocsearch.retrieval.training import (
+    Schedule,
+    fit_classifier,
+    model_labels,
+    trained,
+    training_labels,
+)
 from hocsearch.retrieval.types import Ranker, Task
-from hocsearch.retrieval.views import Figure
-from hocsearch.retrieval.voxels import surface_points, voxelise
+from hocsearch.retrieval.voxels import randomly_turned, voxelise
 
 
 class Sizes(NamedTuple):
     side: int  # voxels
     channels: int
-    headings: int  # in which each training query is seen
-    schedule: Schedule
+    headings: int  # in each quarter turn, of an object that it learns from
+    on_models: Schedule
+    on_queries: Schedule
 
 
 SIZES = {
-    "paper": Sizes(32, 32, 128, Schedule(256, 32, 1e-3)),
-    "small": Sizes(20, 16, 16, Schedule(60, 16, 3e-3)),
+    "paper": Sizes(32, 32, 32, Schedule(64, 32, 1e-3), Schedule(256, 32, 1e-3)),
+    "small": Sizes(20, 16, 4, Schedule(15, 16, 3e-3), Schedule(40, 16, 2e-3)),
 }
 HIDDEN = 128
 SLOPE = 0.1  # of the leaky ReLU
-
-
-def turned_voxels(figure: Figure, side: int, headings: int) -> np.ndarray:  # (headings, side, ...)
-    points = surface_points(figure, side)
-    turns = yaw_rotation(np.arange(headings) * 2 * np.pi / headings)
-    return np.stack([voxelise(points @ turn, side)[0] for turn in turns]).view(np.uint8)
 
 
 class Centred(nn.Module):
@@ -59,16 +56,15 @@ def build(task: Task) -> Ranker:
 
     def encoding(headings: int) -> Encoding:
         key = store.code_of("retrieval/systems/voxnet.py"), sizes.side, headings
-        return Encoding(key, lambda figure: turned_voxels(figure, sizes.side, headings))
+        return Encoding(key, lambda figure: voxelise(figure, sizes.side, headings)[0])
 
     def teach(network: nn.Module) -> None:
-        grids = query_inputs(task, encoding(sizes.headings))
+        def learn(grids: Inputs, labels: Tensor, schedule: Schedule) -> None:
+            fit_classifier(network, lambda rows: randomly_turned(grids[rows]), labels, schedule)
 
-        def batch_of(rows: np.ndarray) -> Tensor:
-            headings = torch.randint(sizes.headings, (len(rows),))
-            return grids[rows][torch.arange(len(rows)), headings, None]
-
-        fit_classifier(network, batch_of, training_labels(task), sizes.schedule)
+        turned = encoding(sizes.headings)
+        learn(model_inputs(task, turned), model_labels(task), sizes.on_models)
+        learn(query_inputs(task, turned), training_labels(task), sizes.on_queries)
 
     describe, classify = trained("voxnet", sizes, task, lambda: make_network(sizes, classes), teach)
     return feature_ranker(task, describe, classify, encoding(1))
