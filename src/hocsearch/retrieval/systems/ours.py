@@ -20,7 +20,7 @@ from hocsearch.retrieval.types import Query, Ranker, Ranking, Task
 from hocsearch.shapegf.networks import torch_threads
 
 UNLIKE = 5.0  # nats per cosine distance between looks
-POOLED, CLASSIFIED, ODD = 0.8, 0.13, 2.9  # weights of the three kinds of evidence on a category
+POOLED, CLASSIFIED, ODD = 0.67, 0.14, 5.5  # weights of the three kinds of evidence on a category
 HALF_WAY = 20.0  # nats at which a model's distance is half way to the next category's
 SOFTNESS = 1.5  # nats within which a category's lesser models count too
 

@@ -1,0 +1,75 @@
+"""Our retrieval system on the labelled objects of scans, with their labels hidden.
+
+    python benchmarks/retrieve.py LIBRARY SCAN... [--search] [--turned]
+
+It prints how often the first model has the right category, and the CPU seconds on one thread.
+--search does the same for the main job's category search. --turned gives each object in millimetres
+with Y up, as if in a file whose usual up is Z, and counts how it is read.
+"""
+
+import argparse
+import time
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import harness
+import numpy as np
+
+from hocsearch.errors import InputError
+from hocsearch.geometry.transforms import upright_from
+from hocsearch.library.categories import kind_of
+from hocsearch.objects.surface import faces_of
+from hocsearch.retrieval.clouds import even_points
+from hocsearch.retrieval.gallery import Gallery
+from hocsearch.retrieval.standing import Stander
+from hocsearch.retrieval.systems import ours
+from hocsearch.retrieval.types import Query, Task
+
+
+def reading(stander, mesh, settings):
+    points = even_points(mesh) @ upright_from("y")[:3, :3] * 1000
+    try:
+        stance, _ = stander.stand("", points, "z", settings)
+    except InputError:
+        return "refused"
+    return "wrong up" if stance.up[1] < 0.9 else "right" if stance.unit == 0.001 else "wrong unit"
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("library", type=Path)
+    parser.add_argument("scans", type=Path, nargs="+")
+    parser.add_argument("--search", action="store_true")
+    parser.add_argument("--turned", action="store_true")
+    given, chosen = parser.parse_args(), harness.settings()
+    gallery = Gallery(harness.manifest_of(given.library))
+    start = time.process_time()
+    rank = ours.build(Task(gallery))
+    print(f"{len(gallery)} models, indexed or loaded in {time.process_time() - start:.1f} s")
+    stander = Stander(ours.Retriever(gallery, 1), 1) if given.turned else None
+    rows, readings = defaultdict(list), Counter()
+    for scan, target in harness.labelled_objects(given.scans, gallery.library, chosen):
+        if kind_of(scan.labels[int(target.id)]) != kind_of(target.category):
+            continue  # Such as a stool, which the main job may seek among chairs.
+        mesh = scan.mesh._replace(faces=scan.mesh.faces[faces_of(scan.mesh, target.vertices)])
+        start = time.process_time()
+        found = {"ours": (rank(Query(target.id, mesh)).models[0], time.process_time() - start)}
+        if given.search:
+            nameless = replace(target, category=None)
+            fits, _, seconds = harness.timed_fit(scan, nameless, gallery.library, chosen)
+            found["category search"] = fits.models[0], seconds
+        for name, (model, seconds) in found.items():
+            for group in (scan.name, "all"):
+                rows[name, group].append((gallery.categories[model] == target.category, seconds))
+        if stander:
+            readings[reading(stander, mesh, chosen.scan)] += 1
+    for (name, group), row in sorted(rows.items()):
+        hits, seconds = np.transpose(row)
+        times = f"median {np.median(seconds):.2f} s, longest {seconds.max():.2f} s"
+        print(f"{name:16}{group:14}{hits.sum():3.0f} of {len(hits):2}  {times}")
+    print(*(f"{count} {name}" for name, count in readings.most_common()), sep=", ")
+
+
+if __name__ == "__main__":
+    main()
