@@ -5,7 +5,7 @@ better than its handles or its empty shelves do. So its front is found from its 
 expected to face away from the wall and towards the cameras.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -98,6 +98,7 @@ class Facing:
         return np.mean([lean(self._pool, peer) for peer in peers], axis=0)
 
 
+@lru_cache(4096)  # A room's objects of one kind try much the same models.
 def lean(pool: Pool, model: int) -> np.ndarray:  # (2,) about 1 long for a cabinet
     """Towards the side of a model that has the more relief and the more triangles."""
     shard, row = pool.locate(model)

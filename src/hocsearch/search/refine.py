@@ -69,9 +69,10 @@ class Refiner:
         order = fits.best(len(rows))  # Whatever lasts longer comes earlier.
         facing = self._problem.prior.facing
         for survivors, level, probes, weight in POLISH:
+            # Once polished, a model's several starts have mostly come to the same pose.
+            fits = fits.best(survivors) if level == GLIMPSE else fits.best_models(survivors)
             # The facing chooses among headings. It knows too little to steer one.
-            objective = self.guided(level, weight, facing=False)
-            fits = polish(objective, fits.best(survivors), probes, self._upright)
+            fits = polish(self.guided(level, weight, facing=False), fits, probes, self._upright)
             fits = fits._replace(losses=fits.losses + facing.losses(fits.models, fits.poses))
             order = join(fits.best(survivors), order)
         models, poses, _ = order.take(first_of_each(order.models)[:count])
