@@ -86,7 +86,8 @@ def _owners(lifter: Lifter, chosen: list[Guess]) -> np.ndarray:  # (P,) -1 = non
         owner[chosen[number].pieces] = number
     for number, guess in enumerate(chosen):
         if vocabulary.tables[guess.label] and len(top := pieces.top_of(guess.pieces)):
-            box = pieces.box_of(top)
+            top = np.union1d(top, more := pieces.spread_of(top, owner < 0))
+            owner[more], box = number, pieces.box_of(top)
             near = pieces.around(box.center, float(np.linalg.norm(box.size)))
             slab = np.abs(pieces.centers[near, 2] - box.center[2] + APRON / 3) < 2 * APRON / 3
             owner[near[slab & (pieces.share_in(near, box, FLUSH) > MOSTLY)]] = number

@@ -83,6 +83,14 @@ class Pieces:
         top = level[together[np.argmax(self._heights[level] * (areas > LARGE * areas.max()))]]
         return top[self.areas[top] > CRUMB * self.areas[top].max()]
 
+    def spread_of(self, top: np.ndarray, free: np.ndarray) -> np.ndarray:  # (P,) bool
+        """The free level pieces into which a top goes on, perhaps under the things on it."""
+        rise = self.centers[:, 2] - self.middle(top)[2]
+        near = np.union1d(top, np.flatnonzero((-SLAB < rise) & (rise < 2 * SLAB)))
+        group = self.groups(near)
+        joined = near[np.isin(group, group[np.isin(near, top)])]
+        return joined[free[joined] & self._level[joined] & (rise[joined] < SLAB)]
+
     def under_top(self, pieces: np.ndarray) -> np.ndarray:
         """That surface, and what lies under it."""
         if not len(top := self.top_of(pieces)):
