@@ -13,6 +13,7 @@ from hocsearch.alignments import Alternative, Matrix
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.sizes import oddness
+from hocsearch.objects.surface import faces_of
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views, object_points, observe
 from hocsearch.scan.types import Scan
@@ -83,6 +84,17 @@ class Evidence:
     @cached_property
     def cloud(self) -> "KDTree":
         return neighbours(self.points)
+
+    @cached_property
+    def rim(self) -> "KDTree":
+        """The middles of the edges at which its scanned surface ends."""
+        mesh = self.context.scan.mesh
+        faces = mesh.faces[faces_of(mesh, self.target.vertices)]
+        middles = (mesh.vertices[faces] + mesh.vertices[np.roll(faces, 1, axis=1)]) / 2
+        middles = middles.reshape(-1, 3).astype(np.float64)
+        # Edges are told apart by position, since a file may give each face its own corners.
+        _, first, counts = np.unique(middles @ [1, np.e, np.pi], True, return_counts=True)
+        return neighbours(middles[first[counts == 1]])
 
     @cached_property
     def small_views(self) -> Views:

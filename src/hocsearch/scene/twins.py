@@ -36,6 +36,9 @@ SAME_AREA = 0.9  # of the first's area, from which the second counts as equally 
 PART_SHARED, PART_SPAN = 0.8, 0.85  # of a part, that must lie on the first; of its best extent
 LOPSIDED = 0.06  # of the diagonal, between the two scans' centroids
 PART_LIFT = 0.1  # metres by which a part may have to be raised or lowered
+RIM = 0.015  # metres from a scan's open edge, within which it may have gone on unscanned
+CLASH, LEAST_INNER = 0.015, 0.2  # of the diagonal, between surfaces; share of points to be compared
+OF_CLASH = (0, 1), (0.07, 0.47)  # from the share of a seat that clashes, to a difference
 PLAIN, SKIN = 0.7, 0.04  # A box-like object has this share within this of its box's faces.
 SEATS = "chair", "stool"  # They may be box-like, but are not made in several widths.
 
@@ -102,7 +105,8 @@ def _difference(
     shared, extra = _against(first, theirs, diagonal)
     if shared < LEAST_SHARED:
         return 1.0
-    lacking = _against(second, transform(np.linalg.inv(move), ours), diagonal)[1]
+    ours_there = transform(np.linalg.inv(move), ours)
+    lacking = _against(second, ours_there, diagonal)[1]
     whole, part = (Box.around(points, box.yaw, TRIM) for points in (ours, theirs))
     smaller = np.abs(whole.size - part.size).max() > SAME_EXTENT * diagonal
     if smaller:
@@ -117,10 +121,24 @@ def _difference(
     # Virtual cameras see through what was not scanned. That leaves a scan small or lopsided,
     # whereas a chair that only has no arms is neither.
     cut = smaller or np.linalg.norm((ours - theirs).mean(axis=0)[:2]) > LOPSIDED * diagonal
-    if cut and shared > PART_SHARED and second.target.cameras.sensor is None:
-        excused = min(max(SAME_AREA - seen, 0), lacking)
-        return max(extra, lacking - excused) + UNSHARED * (1 - shared) + EXCUSED * excused
-    return max(extra, lacking) + UNSHARED * (1 - shared)
+    excusable = cut and shared > PART_SHARED and second.target.cameras.sensor is None
+    excused = min(max(SAME_AREA - seen, 0), lacking) if excusable else 0
+    difference = max(extra, lacking - excused) + UNSHARED * (1 - shared) + EXCUSED * excused
+    if not (seat and cut) or difference < OF_CLASH[1][0]:
+        return difference
+    clash = max(_clash(first, theirs, diagonal), _clash(second, ours_there, diagonal))
+    return min(difference, float(np.interp(clash, *OF_CLASH)))
+
+
+def _clash(one: Evidence, points: np.ndarray, diagonal: float) -> float:
+    """The share of the points that lie off its scan, of those that are not beyond an open edge.
+
+    This needs no empty space, so it also compares two scans that each lack another part.
+    """
+    gaps, nearest = one.cloud.query(points, eps=0.2)
+    at_rim = np.isfinite(one.rim.query(one.points[nearest], distance_upper_bound=RIM)[0])
+    inner = ~at_rim & ~_in_base(one, points, diagonal)
+    return float(np.mean(gaps[inner] > CLASH * diagonal)) if inner.mean() > LEAST_INNER else 1.0
 
 
 def _against(one: Evidence, points: np.ndarray, diagonal: float) -> tuple[float, float]:
