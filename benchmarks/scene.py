@@ -23,12 +23,14 @@ from hocsearch.files import write_json
 from hocsearch.geometry.boxes import Box
 from hocsearch.kernels.device import Cpu
 from hocsearch.metrics.pose import SCAN2CAD_LIMITS, benchmark_errors, pose_errors, within
-from hocsearch.scene.confidence import WEIGHTS
+from hocsearch.scene.confidence import WEIGHTS, Doubts, tolerated
 from hocsearch.scene.evidence import Context
 from hocsearch.scene.revise import Revision
 from hocsearch.search.library import Library
 
 NO_MODEL = "kind removed", "other shapes"  # cases in which no alignment can be right
+SEVERITIES = 0.5, 0.75, 1, 1.3  # of what is tolerated: lesser cuts teach of the rare gross ones
+MOST_ODDS = 6.0  # log odds that one doubt may cost: real rooms raise some that these seldom do
 RIDGE = 2.0  # on the weights of standardised features
 
 
@@ -38,7 +40,8 @@ class Row(NamedTuple):
     result: Alignment
     before: tuple[bool, bool]  # within Scan2CAD's limits, and within them on every axis
     after: tuple[bool, bool]
-    doubts: dict | None
+    doubts: Doubts | None
+    beyond: list[float]  # how far the truth goes on at each side, in times what is tolerated
 
 
 def grade(library, item, truth):
@@ -51,6 +54,16 @@ def grade(library, item, truth):
     return tuple(within(error, SCAN2CAD_LIMITS) for error in errors)
 
 
+def beyond(pose, truth):
+    box = Box.from_matrix(pose)
+    corners = box.local(truth.box.corners)
+    return [
+        ((sign * corners[:, axis]).max() - box.size[axis] / 2) / tolerated(box.size[axis])
+        for axis in range(2)
+        for sign in (-1, 1)
+    ]
+
+
 def rows_of(part, library):
     chosen = settings()
     context = Context(library, part.scan, chosen.search, chosen.refine, None)
@@ -58,7 +71,8 @@ def rows_of(part, library):
     for old, new in zip(part.found.objects, revision.run(part.found, {}).objects, strict=True):
         truth, entry = part.truth[old.id], revision.entries.get(old.id)
         grades = grade(library, old, truth), grade(library, new, truth)
-        yield Row(part.scan.name, truth.model, new, *grades, entry and entry.doubts)
+        known = (entry.doubts, beyond(entry.body.placed.pose, truth)) if entry else (None, [])
+        yield Row(part.scan.name, truth.model, new, *grades, *known)
 
 
 def auroc(rows, protocol):
@@ -87,17 +101,30 @@ def summary(rows):
 
 
 def fit_weights(rows):
-    """Logistic regression in which no doubt may raise the confidence."""
-    names, right = list(rows[0].doubts), np.array([row.after[0] for row in rows])
-    features = np.array([list(row.doubts.values()) for row in rows])
+    """Every side is an example for the first model, and every object with no cut for the second."""
+    sides = [
+        (side | {"long": side["long"] - np.log(severity)}, far < severity)
+        for row in rows
+        for side, far in zip(row.doubts.sides, row.beyond, strict=True)
+        for severity in SEVERITIES
+    ]
+    whole = [(row.doubts.rest, row.after[0]) for row in rows if max(row.beyond) < 1]
+    return {"sides": regression(sides, RIDGE * len(SEVERITIES)), "rest": regression(whole, RIDGE)}
+
+
+def regression(examples, ridge):
+    """Logistic, on (features, whether right), in which no doubt may raise the confidence."""
+    names, right = list(examples[0][0]), np.array([is_right for _, is_right in examples])
+    features = np.array([list(doubts.values()) for doubts, _ in examples])
 
     def cost(weights):
         odds = np.where(right, -1, 1) * (features @ weights)
-        return np.logaddexp(0, odds).sum() + RIDGE / 2 * np.sum(
+        return np.logaddexp(0, odds).sum() + ridge / 2 * np.sum(
             (weights * features.std(axis=0)) ** 2
         )
 
-    bounds = [(None, None if name == "always" else 0) for name in names]
+    spans = np.ptp(features, axis=0)
+    bounds = [(-MOST_ODDS / span, 0) if span else (None, None) for span in spans]
     weights = minimize(cost, np.zeros(len(names)), bounds=bounds).x
     return dict(zip(names, weights.round(3).tolist(), strict=True))
 

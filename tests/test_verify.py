@@ -15,7 +15,7 @@ from hocsearch.detect.types import Detection, Detections
 from hocsearch.geometry.transforms import affine
 from hocsearch.scan.labels import read_mapping
 from hocsearch.scene.evidence import Context, Placement
-from hocsearch.scene.measures import measure
+from hocsearch.scene.misfit import misfit_of
 from hocsearch.verify.correct import correct
 from hocsearch.verify.trials import Bench
 
@@ -85,7 +85,7 @@ def test_a_wall_with_a_ledge_is_no_furniture(room):
     trial = bench_of(room, scan).attempt(Detection(own(scan, 1), ["cabinet"], 0.9))
     for depth, expected in (0.35, True), (0.05, False):  # The second could be a picture.
         placed = Placement(0, affine(np.diag([1.2, depth, 1.4]), [0, 1.9 - depth / 2, 0.7]))
-        planted = replace(trial, placed=placed, measures=measure(trial.evidence, placed, []))
+        planted = replace(trial, placed=placed, measures=misfit_of(trial.evidence, placed))
         assert planted.is_wall == expected
 
 

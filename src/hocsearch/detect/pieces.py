@@ -86,7 +86,7 @@ class Pieces:
     def spread_of(self, top: np.ndarray, free: np.ndarray) -> np.ndarray:  # (P,) bool
         """The free level pieces into which a top goes on, perhaps under the things on it."""
         rise = self.centers[:, 2] - self.middle(top)[2]
-        near = np.union1d(top, np.flatnonzero((-SLAB < rise) & (rise < 2 * SLAB)))
+        near = np.union1d(top, np.flatnonzero((rise > -SLAB) & (rise < 2 * SLAB)))
         group = self.groups(near)
         joined = near[np.isin(group, group[np.isin(near, top)])]
         return joined[free[joined] & self._level[joined] & (rise[joined] < SLAB)]

@@ -52,3 +52,13 @@ def oddness(category: str, size: np.ndarray) -> float:
         return 0.0
     own = np.array([size[:2].max(), size[:2].min(), size[2]])
     return float(np.abs(np.log(own / np.clip(own, *np.transpose(USUAL[kind])))).sum())
+
+
+def smallness(category: str, size: np.ndarray) -> np.ndarray:  # (3,) -> (2,)
+    """The log of the factor by which width and depth fall short of the middle of their range."""
+    if (kind := kind_of(category)) not in USUAL:
+        return np.zeros(2)
+    longer, shorter = np.log(USUAL[kind][:2]).mean(axis=1)
+    return np.array([longer, shorter] if size[0] > size[1] else [shorter, longer]) - np.log(
+        size[:2]
+    )

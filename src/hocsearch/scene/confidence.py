@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,43 +10,73 @@ from hocsearch.files import read_json
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.objects.types import Target
 from hocsearch.scene.measures import Measures
+from hocsearch.scene.misfit import Misfit
 
 WEIGHTS = Path(__file__).with_name("confidence.json")  # benchmarks/scene.py fits and writes them
 RIVALRY = 0.3  # margin at which another heading's threat has fallen to 1 / e
-MOST_ODD, MOST_STRETCH = 0.3, 1.2  # beyond which it gets no worse
+BEATEN = -0.1  # margin below which it gets no worse
+MOST_ODD, MOST_STRETCH = 0.1, 1.2  # beyond which it gets no worse
 AMBIGUOUS = 0.1  # margin within which another heading fits about as well
 OPEN, SHORT = 0.3, 0.2  # a side is unobserved if less closed, or if the points stop shorter
 DIMENSIONS = ("width", "depth", "height")
-PER_UNEXPLAINED, PER_STRETCH, PER_ODDNESS = 0.5, 0.4, 6.0  # what they count for in the mismatch
-PER_INTRUSION = {"captured": 1.5, "virtual": 0.75}  # The latter see through what was not scanned.
-FACADE = 1.7  # stretch beyond which it counts no more: a lone front squashes any model
-MISMATCH, VOUCHED_MISMATCH = 0.5, 0.8  # that rejects a model; the same if a label names its kind
+TOO_MUCH = 0.38, 0.7  # metres, or share of its size: missing at one side, either breaks the limits
+CAPPED = 0.3  # share of the points at one end, from which that is surely the object's own
+# What each fault counts for in the mismatch.
+PER_UNEXPLAINED, PER_INTRUSION, PER_STRETCH = 0.5, 1.5, 0.4
+PER_ODDNESS, PER_REFUTED, PER_ATYPICAL = 6.0, 0.8, 0.2
+VIRTUAL = 0.5  # of the weight of empty space: virtual cameras see through what was not scanned
+UNSCANNED = 1.5  # times the share of the points missed, beyond which what they see is put to that
+FACADE, MOST_ATYPICAL = 1.7, 3.0  # beyond which they count no more: a lone front squashes any model
+MISMATCH, VOUCHED_MISMATCH = 0.9, 0.8  # that rejects a model; the same if a label names its kind
 
 
-def doubts(measures: Measures, target: Target, grouped: bool) -> dict[str, float]:
-    """The logistic model's features. Each is about 0 for a sure fit."""
-    margins = np.where(measures.symmetric, np.inf, np.maximum(measures.margins, 0))
-    unseen = 0.0 if target.box_is_given else 1 - np.mean(measures.closed[:4])
-    return {
+class Doubts(NamedTuple):
+    """The features of two logistic models. None of them may raise the confidence."""
+
+    sides: list[dict[str, float]]  # whether the object goes on unseen at each of four sides
+    rest: dict[str, float]  # and if it does at none, whether anything else is wrong
+
+
+def doubts(misfit: Misfit, measures: Measures, target: Target, grouped: bool) -> Doubts:
+    margins = np.where(measures.symmetric, np.inf, np.maximum(measures.challenges, BEATEN))
+    sides = [
+        {
+            "always": 1.0,
+            "open": 1 - measures.closed[side],
+            "uncapped": max(CAPPED - measures.capped[side], 0),
+            "exposed": measures.exposed[side],
+            "small": float(np.clip(measures.smallness[side // 2], -1, 1)),
+            "long": float(np.log(measures.size[side // 2] / tolerated(measures.size[side // 2]))),
+            "no_box": float(not target.box_is_given),
+        }
+        for side in range(4)
+    ]
+    rest = {
         "always": 1.0,
-        "oddness": min(measures.oddness, MOST_ODD),
+        "oddness": min(misfit.oddness, MOST_ODD),
         "heading": float(np.exp(-margins.min() / RIVALRY)),
-        "open_sides": float(unseen * measures.length**0.5),  # The limit on the centre is in metres.
         "disagreement": 0.0 if grouped else measures.disagreement,
-        "intruding": measures.intruding,
-        "stretch": min(measures.stretch, MOST_STRETCH),
+        "intruding": misfit.intruding,
+        "stretch": min(misfit.stretch, MOST_STRETCH),
     }
+    return Doubts(sides, rest)
+
+
+def tolerated(length: float) -> float:
+    """The metres by which an object may go on beyond a model of this length."""
+    return min(TOO_MUCH[0], TOO_MUCH[1] * length)
 
 
 @cache
-def _weights() -> dict[str, float]:
+def _weights() -> dict[str, dict[str, float]]:
     return read_json(WEIGHTS)
 
 
-def confidence(features: dict[str, float]) -> float:
+def confidence(found: Doubts) -> float:
     """The probability of the right category, within 20 cm, 20 degrees and 20 % of scale."""
-    odds = sum(_weights()[name] * value for name, value in features.items())
-    return round(float(1 / (1 + np.exp(-odds))), 4)
+    parts = [("rest", found.rest), *(("sides", side) for side in found.sides)]
+    odds = [sum(_weights()[part][name] * each[name] for name in each) for part, each in parts]
+    return round(float(np.prod(1 / (1 + np.exp(-np.array(odds))))), 4)
 
 
 def flags(measures: Measures) -> list[str]:
@@ -55,17 +86,22 @@ def flags(measures: Measures) -> list[str]:
     return ["ambiguous_heading"] * bool(rivals.any()) + [f"unobserved_{name}" for name in names]
 
 
-def mismatch(measures: Measures, target: Target) -> str | None:
+def mismatch(misfit: Misfit, target: Target) -> str | None:
     """Why the best model is nothing like the object, if it is not."""
-    vouched = target.category not in (None, UNCATEGORIZED)
-    unexplained, intruding, stretch = measures.unexplained, measures.intruding_far, measures.stretch
-    per_intrusion = PER_INTRUSION["virtual" if target.cameras.sensor is None else "captured"]
+    vouched, virtual = target.category not in (None, UNCATEGORIZED), target.cameras.sensor is None
+    unexplained, intruding, stretch = misfit.unexplained, misfit.intruding_far, misfit.stretch
+    if vouched and virtual:
+        space = PER_INTRUSION * min(intruding, UNSCANNED * unexplained)
+    else:
+        space = PER_INTRUSION * intruding + (0 if vouched else PER_REFUTED * misfit.refuted)
     faults = {
         f"misses {unexplained:.0%} of the object": PER_UNEXPLAINED * unexplained,
-        f"has {intruding:.0%} of its surface in empty space": per_intrusion * intruding,
+        f"has {intruding:.0%} of its surface in empty space": space * (VIRTUAL if virtual else 1),
         f"is distorted {np.exp(stretch):.1f} times": PER_STRETCH * min(stretch, FACADE),
-        "has a size that its kind never has": 0 if vouched else PER_ODDNESS * measures.oddness,
     }
+    if not vouched:
+        faults["has a size that its kind never has"] = PER_ODDNESS * misfit.oddness
+        faults["has unusual proportions"] = PER_ATYPICAL * min(misfit.atypical, MOST_ATYPICAL)
     limit = VOUCHED_MISMATCH if vouched else MISMATCH
     if sum(faults.values()) < limit:
         return None

@@ -31,6 +31,7 @@ PIXELS = 96  # along the longer side of the views that are held, so that a hall'
 SKETCH = Level(1, None, 256)  # the objective on those views
 SEEN_THROUGH = 0.04  # metres by which a ray must pass a point to show that nothing is there
 WITNESSES = 2  # views that must agree on that
+PEERS = 50  # models that stand for a category
 ODD_LOSS, MOST_ODD_LOSS = 2.0, 0.25  # shares of a loss: per unit of oddness, and at most
 
 
@@ -163,6 +164,13 @@ def best_of(evidence: Evidence, options: Sequence[Placement]) -> int:
         odd = [oddness(kinds[model], sizes(pose[None])[0]) for model, pose in options]
         losses *= 1 + np.minimum(ODD_LOSS * np.array(odd), MOST_ODD_LOSS)
     return int(losses.argmin())
+
+
+def peers(pool: Pool, model: int) -> np.ndarray:
+    """An even spread of the models of its category."""
+    category = pool.categories[model]
+    first, count = pool.categories.index(category), pool.categories.count(category)
+    return np.arange(first, first + count, -(-count // PEERS))
 
 
 def remembered(work: Callable[..., Any], *arguments: Any) -> Any:

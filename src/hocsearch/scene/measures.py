@@ -1,4 +1,4 @@
-"""How well a placed model agrees with the scan, and what the scan leaves open."""
+"""What the scan leaves open about a placed model: its heading, and where the object ends."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,77 +7,89 @@ import numpy as np
 
 from hocsearch.geometry.boxes import STRAYS, Box
 from hocsearch.geometry.transforms import transform
-from hocsearch.library.sizes import oddness
-from hocsearch.scene.evidence import Evidence, Placement, neighbours
+from hocsearch.library.sizes import smallness
+from hocsearch.scene.evidence import Evidence, Placement, neighbours, peers
+from hocsearch.scene.misfit import NEAR, PROBES
+from hocsearch.search.fits import every_pair
+from hocsearch.search.objective import PointDistance
 from hocsearch.search.poses import quarter_turned, sizes
 
-PROBES = 1000
-NEAR, FAR = 0.02, 0.04  # of the model's diagonal
 ALIKE = 0.02  # share of a model's surface that may move in a turn that counts as a symmetry
 SQUARE = 0.1  # log ratio of width to depth, up to which a quarter turn can be one
 LOSS_FLOOR = 0.1  # added to a loss before others are taken as shares of it
 GROWTH, MARGIN = 0.4, 0.1  # of a size: the slab beyond a side that is examined
+END = 0.08  # of a size: the slab within a side
+CHALLENGERS, GLANCE = 3, 64  # other models for each heading; points by which they are chosen
 SHIFT, RESIZE, ASKEW = 0.2, 0.5, 0.3  # metres, log size, radians: a rival that wholly disagrees
 NO_RIVALS = 0.35  # the usual disagreement
 
 
 class Measures(NamedTuple):
-    unexplained: float  # share of the object's points that are far from the model
-    intruding: float  # share of the model's surface that is off the scan, in space seen empty
-    intruding_far: float  # and far off both it and all else that the sensor measured
-    stretch: float  # log ratio of the largest of its three scales to the smallest
-    oddness: float  # see `sizes.oddness`
-    length: float  # metres, of its footprint
+    """Sides are in the order -x, +x, -y, +y, -z, +z of the model."""
+
+    size: list[float]  # metres
+    smallness: list[float]  # see `sizes.smallness`
     margins: list[float]  # relative rise in loss at 90, 180 and 270 degrees
+    challenges: list[float]  # the same for the best of it and its category's other models
     changed: list[bool]  # whether each of those turns gives another shape
     symmetric: list[bool]  # whether it gives the same shape at the same scales
-    closed: list[float]  # -x, +x, -y, +y, -z, +z: share of the space beyond that it cannot take
+    closed: list[float]  # share of the space beyond each side that it cannot take
     short: list[float]  # share of its size by which the points stop before each side
+    capped: list[float]  # share of the points at their end on each side: few where a scan is cut
+    exposed: list[float]  # share of the model's end on each side that lies in space seen empty
     disagreement: float  # of the search's runners-up with its pose and category, from 0 to 1
 
 
 def measure(evidence: Evidence, placed: Placement, rivals: Sequence[Placement]) -> Measures:
     box, pool = Box.from_matrix(placed.pose), evidence.pool
-    diagonal = np.linalg.norm(box.size)
     surface = evidence.surface(placed)
-    model, probes = neighbours(surface), surface[:PROBES]
-    unit = box.local(probes) / box.size
-    off_scan = evidence.cloud.query(probes, distance_upper_bound=FAR * diagonal)[0] / diagonal
-    empty = evidence.seen_empty(probes)
-    off_sensor = (
-        neighbours(evidence.small_views.unmeshed()).query(
-            probes, distance_upper_bound=FAR * diagonal
-        )[0]
-        / diagonal
-    )
-
-    def off_model(points: np.ndarray, share: float) -> float:
-        return float(np.isinf(model.query(points, distance_upper_bound=share * diagonal)[0]).mean())
-
+    model, unit = neighbours(surface), box.local(surface[:PROBES]) / box.size
     turns = pool.conform(np.full(4, placed.model), quarter_turned(placed.pose[None]))
-    losses = evidence.losses([Placement(placed.model, pose) for pose in turns])
-    changed = np.array([off_model(transform(pose, unit), NEAR) > ALIKE for pose in turns[1:]])
+    near = NEAR * np.linalg.norm(box.size)
+    moved = model.query([transform(pose, unit) for pose in turns[1:]], distance_upper_bound=near)[0]
+    changed = np.isinf(moved).mean(axis=1) > ALIKE
     square = abs(np.log(box.size[0] / box.size[1])) < SQUARE
     symmetric = ~changed & [square, True, square]
-    low, high = np.quantile(box.local(evidence.points) / box.size, [STRAYS, 1 - STRAYS], axis=0)
+    options = [Placement(placed.model, pose) for pose in turns]
+    own, *others = evidence.losses(options + _challengers(evidence, placed.model, turns[1:]))
+    margins = (np.reshape(others, (-1, 3)) - own) / (own + LOSS_FLOOR)
     sides = [_closed(evidence, box, unit, axis, sign) for axis in range(3) for sign in (-1, 1)]
     closed, walled = np.transpose(sides)
     if evidence.target.cameras.sensor is None:
         closed[-1] = 1  # Over an object, virtual cameras look into a void: few scans have ceilings.
+    outward = _outward(box.local(evidence.points[: 3 * PROBES]) / box.size)
+    ends, rims = np.quantile(outward, 1 - STRAYS, axis=0), _outward(unit) > 0.5 - END
     return Measures(
-        off_model(evidence.points[:PROBES], FAR),
-        float(np.mean(empty & (off_scan > NEAR))),
-        float(np.mean(empty & (np.minimum(off_scan, off_sensor) > FAR))),
-        float(np.ptp(np.log(box.size / pool.proportions[placed.model]))),
-        oddness(pool.categories[placed.model], box.size),
-        float(box.size[:2].max()),
-        ((losses[1:] - losses[0]) / (losses[0] + LOSS_FLOOR)).tolist(),
+        box.size.tolist(),
+        smallness(pool.categories[placed.model], box.size).tolist(),
+        margins[0].tolist(),
+        margins.min(axis=0).tolist(),
         changed.tolist(),
         symmetric.tolist(),
         closed.tolist(),
-        (np.stack([0.5 + low, 0.5 - high], axis=1).ravel() * (1 - walled)).tolist(),
+        ((0.5 - ends) * (1 - walled)).tolist(),
+        np.mean(outward > ends - END, axis=0).tolist(),
+        (evidence.seen_empty(surface[:PROBES]) @ (rims / rims.sum(axis=0).clip(1))).tolist(),
         _disagreement(evidence, placed, rivals, symmetric) if rivals else NO_RIVALS,
     )
+
+
+def _outward(unit: np.ndarray) -> np.ndarray:  # (N, 3) -> (N, 6) towards each side
+    return (unit[..., None] * [-1, 1]).reshape(-1, 6)
+
+
+def _challengers(evidence: Evidence, model: int, turns: np.ndarray) -> list[Placement]:
+    """The likeliest other models at each of the turns, rank by rank.
+
+    The winner was chosen to suit its heading, so turning it alone flatters that heading.
+    """
+    pool = evidence.pool
+    models, poses = every_pair(peers(pool, model), turns)
+    poses = pool.conform(models, poses)
+    misses = PointDistance(pool, evidence.points[:GLANCE]).losses(models, poses)
+    ranks = np.argsort(misses.reshape(-1, len(turns)), axis=0, kind="stable")[:CHALLENGERS]
+    rows = (ranks * len(turns) + np.arange(len(turns))).ravel()
+    return list(map(Placement, models[rows], poses[rows]))
 
 
 def _closed(

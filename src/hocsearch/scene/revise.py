@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.types import Scan
 from hocsearch.scene.bodies import Body
-from hocsearch.scene.confidence import DIMENSIONS, confidence, doubts, flags, mismatch
+from hocsearch.scene.confidence import DIMENSIONS, Doubts, confidence, doubts, flags, mismatch
 from hocsearch.scene.decisions import category_holding, squared_up
 from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
 from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly, suits
 from hocsearch.scene.measures import Measures, measure
+from hocsearch.scene.misfit import Misfit, misfit_of
 from hocsearch.scene.support import ground, settle
 from hocsearch.scene.types import Decision
 from hocsearch.search.library import Library
@@ -27,7 +29,23 @@ from hocsearch.search.poses import sizes
 from hocsearch.settings import RefineSettings, SceneSettings, SearchSettings
 
 REJECTED = "The user rejected it."
+REGRADE = 0.03  # metres by which a model may move and keep its grade
 SPARE_LOSS = 1.5  # times the winner's, up to which another model may stand in for it
+
+
+class Grade(NamedTuple):
+    placed: Placement
+    misfit: Misfit
+    measures: Measures
+
+    @classmethod
+    def of(cls, evidence: Evidence, placed: Placement, rivals: list[Placement]) -> "Grade":
+        misfit = Misfit(*remembered(misfit_of, evidence, placed))
+        return cls(placed, misfit, Measures(*remembered(measure, evidence, placed, rivals)))
+
+    def holds_for(self, placed: Placement) -> bool:
+        moved = np.abs(placed.pose - self.placed.pose).max()
+        return bool(placed.model == self.placed.model and moved < REGRADE)
 
 
 @dataclass(eq=False)
@@ -37,19 +55,23 @@ class Entry:
     item: Alignment  # as the search left it
     body: Body
     group: str | None = None
-    shared: Measures | None = None  # of its group
+    shared: Grade | None = None  # its group's
+    _own: Grade | None = None
 
     @property
-    def measures(self) -> Measures:
+    def grade(self) -> Grade:
         evidence, placed = self.body.evidence, self.body.placed
         if self.shared:
             return self.shared
-        rivals = [other for _, other in _placed(evidence, self.item) if other.model != placed.model]
-        return Measures(*remembered(measure, evidence, placed, rivals))
+        if not (self._own and self._own.holds_for(placed)):
+            rivals = [one for _, one in _placed(evidence, self.item) if one.model != placed.model]
+            self._own = Grade.of(evidence, placed, rivals)
+        return self._own
 
     @property
-    def doubts(self) -> dict[str, float]:
-        return doubts(self.measures, self.body.evidence.target, self.shared is not None)
+    def doubts(self) -> Doubts:
+        _, misfit, measures = self.grade
+        return doubts(misfit, measures, self.body.evidence.target, self.shared is not None)
 
 
 def revise(
@@ -139,13 +161,13 @@ class Revision:
         body = self._body(merged, best, spares)
         if self._does("support"):  # Once the members have their one size, they can only be shifted.
             ground(body, merged.target.floor)
-        measures = Measures(*remembered(measure, merged, body.placed, []))
+        grade = Grade.of(merged, body.placed, [])
         for member in group:
             pose = np.linalg.solve(member.group_from_scan, body.placed.pose)
             entry = self.entries[member.evidence.target.id]
             alone = [entry.body.placed, *entry.body.spares]
             entry.body = Body(member.evidence, body.placed._replace(pose=pose), alone, sized=True)
-            entry.group, entry.shared = merged.target.id, measures
+            entry.group, entry.shared = merged.target.id, grade
 
     def _settle(self) -> None:
         for entry in self.entries.values():
@@ -160,7 +182,7 @@ class Revision:
         if not self._does("no_match"):
             return None
         if entry := self.entries.get(item.id):
-            return mismatch(entry.measures, entry.body.evidence.target)
+            return mismatch(entry.grade.misfit, entry.body.evidence.target)
         # A kind of thing that the library has no category for, as against a misspelt one.
         lacking = (
             item.label and not item.category and category_of(item.label, USUAL, read_mapping(None))
@@ -217,7 +239,7 @@ def _report(entry: Entry) -> Alignment:
         reason=None,
         category=evidence.pool.categories[placed.model],
         confidence=confidence(entry.doubts),
-        flags=flags(entry.measures) + ["overlaps"] * body.overlaps,
+        flags=flags(entry.grade.measures) + ["overlaps"] * body.overlaps,
         group=entry.group,
         support=body.support,
         supported_by=body.host.evidence.target.id if body.host else None,

@@ -15,7 +15,7 @@ from hocsearch.objects.types import Request
 from hocsearch.scan.labels import LabelMapping, category_of
 from hocsearch.scan.types import Frames
 from hocsearch.scene.evidence import Context, Evidence, Placement, remembered
-from hocsearch.scene.measures import PROBES, Measures, measure
+from hocsearch.scene.misfit import PROBES, Misfit, misfit_of
 from hocsearch.search.headings import scout
 from hocsearch.search.refine import Refiner
 from hocsearch.settings import ObjectSettings
@@ -32,7 +32,7 @@ class Trial:
     detection: Detection  # Its first label was tried.
     evidence: Evidence
     placed: Placement
-    measures: Measures
+    measures: Misfit
     area: float  # square metres of scanned surface
 
     @property
@@ -80,7 +80,7 @@ class Bench:
             return None
         if not found:
             return None
-        placed, measures = Placement(found[0], np.array(found[1])), Measures(*found[2])
+        placed, measures = Placement(found[0], np.array(found[1])), Misfit(*found[2])
         area = self.surface.areas[faces_of(self.surface.mesh, detection.vertices)].sum()
         return Trial(detection, evidence, placed, measures, float(area))
 
@@ -88,13 +88,13 @@ class Bench:
         return self.attempt(replace(trial.detection, vertices=vertices))
 
 
-def _quick_fit(evidence: Evidence, _code: str) -> tuple[int, Matrix, Measures] | None:
+def _quick_fit(evidence: Evidence, _code: str) -> tuple[int, Matrix, Misfit] | None:
     """The model, its pose and its measures. `_code` only tells the store's entries apart."""
     seen = evidence.observation()
     if not seen.views.mask.any():
         return None
-    evidence.small_views = evidence.shrunk(seen.views)  # or `measure` would render them again
+    evidence.small_views = evidence.shrunk(seen.views)  # or `misfit_of` would render them again
     problem = evidence.problem(seen)
     fits = scout(problem, Refiner(problem))
     placed = Placement(int(fits.models[0]), fits.poses[0])
-    return placed.model, placed.pose.tolist(), measure(evidence, placed, [])
+    return placed.model, placed.pose.tolist(), misfit_of(evidence, placed)
