@@ -147,7 +147,7 @@ def test_a_file_gives_the_same_model_however_it_was_saved(
 
 
 def test_a_tilted_cloud_with_holes_and_strays_is_stood_up(library, scan):
-    points = np.vstack([scan.vertices, np.full((5, 3), np.nan), np.eye(3) * 30])
+    points = np.vstack([scan.vertices, np.full((5, 3), np.nan), scan.vertices[::40] / 9 + 2])
     found = hocsearch.retrieve(points @ Rotation.random(random_state=1).as_matrix(), library)
     assert found.models[0] == "chair/chair1.off"
 

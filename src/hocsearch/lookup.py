@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from hocsearch.api import CadLibrary, Changes, open_library, settings_of, thread_count
 from hocsearch.errors import InputError
-from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.boxes import Box
 from hocsearch.library.listing import USUAL_UP, format_of
 from hocsearch.library.read import read_mesh
-from hocsearch.retrieval.clouds import even_points
+from hocsearch.retrieval.clouds import surface_points, thinned
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.standing import Stander
 from hocsearch.retrieval.systems.ours import Retriever
@@ -27,6 +28,8 @@ from hocsearch.scan.surface import Surface
 from hocsearch.settings import ScanSettings
 
 LEAST_POINTS = 32  # of an object, once they are spread evenly
+FLOATER = 0.05  # of the largest clump of points, up to which another is no part of the object
+GAP, REACH = 0.15, 32  # diagonals between clumps; and how many such steps from the centre count
 NAMED = 3  # categories in the notes
 POOR = 22.0  # nats; the best model cost less than this for each of 262 scanned objects
 
@@ -78,14 +81,27 @@ def _read(path: Path) -> tuple[str, np.ndarray, str]:  # its name, points and us
 
 
 def _points(name: str, surface: Surface) -> np.ndarray:  # (N, 3)
-    vertices, faces = surface.take(np.flatnonzero((abs(surface.points) < FARTHEST).all(1))).mesh
-    points = even_points(Mesh(vertices.astype(float), faces)) if len(vertices) else vertices
+    mesh = surface.take(np.flatnonzero((abs(surface.points) < FARTHEST).all(axis=1))).mesh
+    mesh = mesh._replace(vertices=mesh.vertices.astype(float))
+    points = thinned(_without_floaters(surface_points(mesh))) if len(mesh.vertices) else np.empty(0)
     if len(points) < LEAST_POINTS:
         raise InputError(
             f"Too little to go by in {name}: it is empty, or has fewer than {LEAST_POINTS} "
             "distinct points and no surface. Give a mesh or point cloud of one object."
         )
     return points
+
+
+def _without_floaters(points: np.ndarray) -> np.ndarray:
+    """Less the small clumps that lie apart, which would stretch the object's box."""
+    core = Box.around(points, trim=FLOATER)
+    cells = core.local(points) / max(GAP * np.linalg.norm(core.size), 1e-9)
+    at = tuple((cells.clip(-REACH, REACH) + REACH).astype(int).T)
+    filled = np.zeros((2 * REACH + 1,) * 3, bool)
+    filled[at] = True
+    clump = ndimage.label(filled, np.ones((3, 3, 3)))[0][at]
+    counts = np.bincount(clump)
+    return points[counts[clump] > FLOATER * counts.max()]
 
 
 def _rank(

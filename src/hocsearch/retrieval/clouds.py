@@ -25,11 +25,15 @@ class Shape(NamedTuple):
 
 
 def even_points(mesh: Mesh) -> np.ndarray:  # (N, 3) in random order
+    return thinned(surface_points(mesh))
+
+
+def surface_points(mesh: Mesh) -> np.ndarray:  # likewise
     """Of a mesh, or of a cloud, which has no faces."""
     rng, points = np.random.default_rng(0), mesh.vertices
     if area_vectors(mesh).any():
         points = sample_surface(mesh, SAMPLES, rng)
-    return thinned(points[rng.permutation(len(points))[: 4 * SAMPLES]].astype(float))
+    return points[rng.permutation(len(points))[: 4 * SAMPLES]].astype(float)
 
 
 def thinned(points: np.ndarray) -> np.ndarray:
