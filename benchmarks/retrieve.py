@@ -1,10 +1,11 @@
 """Our retrieval system on the labelled objects of scans, with their labels hidden.
 
-    python benchmarks/retrieve.py LIBRARY SCAN... [--search] [--turned]
+    python benchmarks/retrieve.py LIBRARY SCAN... [--search whole narrowed] [--turned]
 
 It prints how often the first model has the right category, and the CPU seconds on one thread.
---search does the same for the main job's category search. --turned gives each object in millimetres
-with Y up, as if in a file whose usual up is Z, and counts how it is read.
+--search does the same for the guided search, in the whole library or narrowed as in the main job.
+--turned gives each object in millimetres with Y up, as if in a file whose usual up is Z, and counts
+how it is read.
 """
 
 import argparse
@@ -19,12 +20,16 @@ import numpy as np
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import upright_from
 from hocsearch.library.categories import kind_of
+from hocsearch.objects.clouds import even_points
 from hocsearch.objects.surface import faces_of
-from hocsearch.retrieval.clouds import even_points
+from hocsearch.objects.views import observe
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.standing import Stander
 from hocsearch.retrieval.systems import ours
 from hocsearch.retrieval.types import Query, Task
+from hocsearch.search.fit import fit
+from hocsearch.search.naming import narrowed
+from hocsearch.search.problem import Problem
 
 
 def reading(stander, mesh, settings):
@@ -36,11 +41,19 @@ def reading(stander, mesh, settings):
     return "wrong up" if stance.up[1] < 0.9 else "right" if stance.unit == 0.001 else "wrong unit"
 
 
+def searched(scan, target, gallery, chosen, how):
+    start, pool, seen = time.process_time(), gallery.pool, observe(scan.mesh, target)
+    if how == "narrowed":
+        pool = narrowed(gallery.library, pool, seen.points)
+    fits = fit(Problem(pool, target, seen, chosen.search, chosen.refine))
+    return fits.models[0], time.process_time() - start
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("library", type=Path)
     parser.add_argument("scans", type=Path, nargs="+")
-    parser.add_argument("--search", action="store_true")
+    parser.add_argument("--search", nargs="+", choices=("whole", "narrowed"))
     parser.add_argument("--turned", action="store_true")
     given, chosen = parser.parse_args(), harness.settings()
     gallery = Gallery(harness.manifest_of(given.library))
@@ -57,8 +70,8 @@ def main():
         found = {"ours": (rank(Query(target.id, mesh)).models[0], time.process_time() - start)}
         if given.search:
             nameless = replace(target, category=None)
-            fits, _, seconds = harness.timed_fit(scan, nameless, gallery.library, chosen)
-            found["category search"] = fits.models[0], seconds
+            for name in given.search:
+                found[f"{name} search"] = searched(scan, nameless, gallery, chosen, name)
         for name, (model, seconds) in found.items():
             for group in (scan.name, "all"):
                 rows[name, group].append((gallery.categories[model] == target.category, seconds))

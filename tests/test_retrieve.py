@@ -17,13 +17,13 @@ from hocsearch.generate.furniture import make_piece
 from hocsearch.generate.glimpse import glimpse
 from hocsearch.geometry.mesh import Mesh, sample_surface
 from hocsearch.geometry.transforms import upright_from, yaw_rotation
+from hocsearch.objects.clouds import squared_up
 from hocsearch.retrieval import looks
-from hocsearch.retrieval.clouds import squared_up
 from hocsearch.retrieval.discriminant import Discriminant
-from hocsearch.retrieval.fit import Fitter, true_sizes
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.systems import ours
 from hocsearch.retrieval.types import Query, Task
+from hocsearch.search.naming import Fitter, narrowed, true_sizes
 
 CLASSES, EACH = ("chair", "sofa", "table"), 4
 UPRIGHT = {"library.up": "z"}
@@ -76,7 +76,7 @@ def partial(category, number, seed):
 
 
 def test_sizes_are_the_librarys_own_once_its_unit_is_told(library):
-    sizes, doubt = true_sizes(gallery := Gallery(library._manifest))
+    sizes, doubt = true_sizes((gallery := Gallery(library._manifest)).library, gallery.categories)
     for name, size in zip(gallery.ids, sizes, strict=True):
         piece = make_piece(0, name.partition("/")[0], int(name[-5]))
         assert size == pytest.approx(np.ptp(piece.mesh.vertices, axis=0), rel=1e-3)
@@ -84,12 +84,21 @@ def test_sizes_are_the_librarys_own_once_its_unit_is_told(library):
 
 
 def test_the_fit_alone_finds_the_model_that_was_scanned_and_minds_its_size(library):
-    fitter = Fitter(gallery := Gallery(library._manifest))
+    fitter = Fitter((gallery := Gallery(library._manifest)).library, gallery.categories)
     for category in CLASSES:
         fit = fitter.fit(squared_up(partial(category, 2, seed=0)), np.arange(len(gallery)))
         costs = fitter.costs(fit, 1.0)
         assert gallery.ids[costs.argmin()] == f"{category}/{category}2.off"
         assert fitter.costs(fit, 2.54).min() > costs.min() + 3
+
+
+def test_the_search_keeps_the_likely_kinds_and_categories_that_are_no_kind(library):
+    listing = dict(library._manifest["categories"])
+    listing["living room"] = listing.pop("sofa")
+    gallery = Gallery(library._manifest | {"categories": listing})
+    for category in ("chair", "table"):
+        pool = narrowed(gallery.library, gallery.pool, partial(category, 2, seed=0))
+        assert {pool.categories[model] for model in pool.allowed} == {category, "living room"}
 
 
 def test_the_heading_follows_the_sides_where_the_tightest_box_would_not():

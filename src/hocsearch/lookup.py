@@ -16,7 +16,7 @@ from hocsearch.errors import InputError
 from hocsearch.geometry.boxes import Box
 from hocsearch.library.listing import USUAL_UP, format_of
 from hocsearch.library.read import read_mesh
-from hocsearch.retrieval.clouds import surface_points, thinned
+from hocsearch.objects.clouds import surface_points, thinned
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.standing import Stander
 from hocsearch.retrieval.systems.ours import Retriever

@@ -21,7 +21,6 @@ class Gallery:
         labels: Mapping[str, Label] | None = None,  # by each model's path; else the library's own
         device: Device | None = None,
     ) -> None:
-        self.manifest = manifest
         self.library = Library(manifest, device or Cpu())
         self.pool = pool = self.library.pool(None)
         rows = [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hocsearch.retrieval.clouds import cameras, splat, thinned
+from hocsearch.objects.clouds import cameras, splat, thinned
 
 STRETCH = 0.1  # deviation of each side's logarithm
 EYES, PIXELS = 4, 48
@@ -19,9 +19,8 @@ def as_scanned(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     points = samples * np.exp(rng.normal(0, STRETCH, 3))
     points /= np.linalg.norm(np.ptp(points, axis=0))
     around = rng.uniform(0, 2 * np.pi) + np.linspace(0, rng.uniform(*ARC), EYES)
-    up = rng.uniform(*ELEVATION, EYES)
-    eyes = np.column_stack([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)])
-    kept = (splat(points, cameras(eyes, PIXELS), PIXELS)[1] < BEHIND).any(axis=0)
+    eyes = cameras(around, rng.uniform(*ELEVATION, EYES), PIXELS)
+    kept = (splat(points, eyes, PIXELS)[1] < BEHIND).any(axis=0)
 
     heights = points[:, 2] - points[:, 2].min()
     parts = [heights > heights.max() * (0.02 + LOW_CUT * rng.random() ** 3)]

@@ -12,16 +12,16 @@ from scipy import ndimage
 
 from hocsearch import store
 from hocsearch.detect.pretrained import on_threads
-from hocsearch.geometry.transforms import transform, upright_from, yaw_rotation
+from hocsearch.geometry.transforms import transform, upright_from
+from hocsearch.objects.clouds import FAR, Shape, cameras, splat, squared_up
 from hocsearch.progress import with_progress
 from hocsearch.retrieval.backbones import load_backbone, normalised
-from hocsearch.retrieval.clouds import FAR, Shape, cameras, splat, squared_up
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.imitation import as_scanned
-from hocsearch.retrieval.views import WHITE, ring
+from hocsearch.retrieval.views import WHITE
 
 PIXELS = 64
-CORNERS = cameras(ring(4, 30) @ yaw_rotation(np.pi / 4), PIXELS)
+CORNERS = cameras(*np.radians([range(45, 360, 90), [30] * 4]), PIXELS)
 LAYERS = 7  # of ResNet-18: its stem and three stages. The fourth tells partial shapes apart worse.
 AMBIENT, LIGHT = 0.25, (0.2, -0.3, 0.55)  # from the right, from above and from the camera
 SCANS, MOST_SCANS = 200, 4  # imitated, of a category and of one model; each model has at least one

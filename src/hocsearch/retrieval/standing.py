@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import UP_ROTATIONS
-from hocsearch.retrieval.clouds import Shape, squared_up
+from hocsearch.objects.clouds import Shape, squared_up
 from hocsearch.retrieval.discriminant import Discriminant
 from hocsearch.retrieval.looks import imitated
 from hocsearch.retrieval.systems.ours import Retriever

@@ -125,7 +125,7 @@ class Library:
     """Opens categories on first use. Threads may share it."""
 
     def __init__(self, manifest: dict[str, Any], device: Device) -> None:
-        self.folder = Path(manifest["folder"])
+        self.manifest, self.folder = manifest, Path(manifest["folder"])
         self.device = device
         self._categories = manifest["categories"]
         self._scale = manifest.get("scale", "free")

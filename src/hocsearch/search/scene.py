@@ -63,6 +63,10 @@ class SceneSearch:
         seen = observe(self.scan.mesh, target)
         if not seen.views.mask.any():
             raise InputError("No frame sees it: other surfaces hide it in every view.")
+        if target.category is None and len(pool.trees) > 1 and self.search.strategy == "guided":
+            from hocsearch.search.naming import narrowed  # loads SciPy
+
+            pool = narrowed(library, pool, seen.points)
         embedding = np.array(self.embeddings[target.id]) if self.embeddings else None
         problem = Problem(pool, target, seen, self.search, self.refine, embedding)
         fits = fit(problem)

@@ -8,21 +8,19 @@ learns from imitated scans of those models, and by the usual sizes of their kind
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 
-from hocsearch.library.sizes import oddness
-from hocsearch.retrieval.clouds import Shape, even_points, squared_up
+from hocsearch.objects.clouds import Shape, even_points, squared_up
 from hocsearch.retrieval.discriminant import Discriminant
-from hocsearch.retrieval.fit import Fitter
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.looks import gallery_looks, looks_of
 from hocsearch.retrieval.types import Query, Ranker, Ranking, Task
+from hocsearch.search.naming import Fitter
 from hocsearch.shapegf.networks import torch_threads
 
 UNLIKE = 5.0  # nats per cosine distance between looks
-POOLED, CLASSIFIED, ODD = 0.67, 0.14, 5.5  # weights of the three kinds of evidence on a category
+CLASSIFIED = 0.14  # weight of the classifier's verdict on a category, against the fit's
 HALF_WAY = 20.0  # nats at which a model's distance is half way to the next category's
-SOFTNESS = 1.5  # nats within which a category's lesser models count too
 
 
 class Verdict(NamedTuple):
@@ -33,12 +31,11 @@ class Verdict(NamedTuple):
 
 class Retriever:
     def __init__(self, gallery: Gallery, threads: int) -> None:
-        self.gallery, self.fitter = gallery, Fitter(gallery)
+        self.gallery, self.fitter = gallery, Fitter(gallery.library, gallery.categories)
         looks, owners = gallery_looks(gallery, threads)
         self._center = looks.mean(axis=0)
         self.scans = self.centred(looks)  # (S, 1024) imitated ones
         self._models = _unit(np.add.reduceat(self.scans, np.unique(owners, return_index=True)[1]))
-        self._members = [np.flatnonzero(gallery.labels == n) for n in range(len(gallery.classes))]
         self._classify = Discriminant(self.scans, gallery.labels[owners])
 
     def centred(self, looks: np.ndarray) -> np.ndarray:
@@ -51,13 +48,10 @@ class Retriever:
     def judge(self, shape: Shape, unit: float | None) -> Verdict:
         """`unit` is the metres in one of the shape's; None leaves its size out."""
         looks = self.looks(shape)
-        misfit = self.fitter.costs(self.fitter.fit(shape, np.arange(len(self.gallery))), unit)
-        pooled = [logsumexp(-misfit[own] / SOFTNESS, b=1 / len(own)) for own in self._members]
-        scores = POOLED * np.array(pooled) + CLASSIFIED * self._classify(looks)
-        if unit:
-            scores -= ODD * np.array(
-                [oddness(name, shape.size * unit) for name in self.gallery.classes]
-            )
+        models = np.arange(len(self.gallery))
+        misfit = self.fitter.costs(self.fitter.fit(shape, models), unit)
+        scores = self.fitter.scores(models, misfit, shape.size * unit if unit else None)
+        scores += CLASSIFIED * self._classify(looks)
         return Verdict(log_softmax(scores), misfit, UNLIKE * (1 - self._models @ looks))
 
     def ranking(self, verdict: Verdict) -> Ranking:

@@ -64,8 +64,9 @@ def _heading(plan: np.ndarray) -> float:  # radians
     return float(YAWS[bunching.reshape(2, -1).prod(axis=0).argmax()])
 
 
-def cameras(directions: np.ndarray, pixels: int) -> np.ndarray:  # (V, 3, 4)
-    """Projections from (V, 3) directions, in which a ball of diameter 1 fills the picture."""
+def cameras(around: np.ndarray, up: np.ndarray, pixels: int) -> np.ndarray:  # (V, 3, 4)
+    """Projections from (V,) directions in radians; a ball of diameter 1 fills each picture."""
+    directions = np.stack([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)], 1)
     intrinsics = DISTANCE * pixels, DISTANCE * pixels, (pixels - 1) / 2, (pixels - 1) / 2
     poses = np.linalg.inv(look_at(DISTANCE * directions, np.zeros(3)))
     return np.array([projection(pose, intrinsics) for pose in poses])
