@@ -17,7 +17,7 @@ from hocsearch.shapegf.checkpoint import load_encoder, save_encoder
 from hocsearch.shapegf.clouds import to_network_frame
 from hocsearch.shapegf.embed import SHIPPED_ENCODER, embed_clouds, embed_library, read_embeddings
 from hocsearch.shapegf.networks import Encoder, ScoreDecoder, denoising_loss, torch_threads
-from hocsearch.shapegf.train import batches, train
+from hocsearch.shapegf.train import batches, fit_projection, train
 
 COUNTS = {"chair": 6, "table": 6, "sofa": 6}
 SMALL = {
@@ -164,6 +164,9 @@ def test_a_checkpoint_in_the_authors_layout_loads(tmp_path, prefix):
     torch.testing.assert_close(
         load_encoder(tmp_path / "chair.pt").state_dict(), encoder.state_dict(), rtol=0, atol=0
     )
+    cloud = np.random.default_rng(0).normal(size=(50, 3))
+    latent = encoder.eval()(torch.tensor(to_network_frame(cloud))[None]).detach()
+    np.testing.assert_allclose(embed_clouds([cloud], tmp_path / "chair.pt"), latent, 1e-3, 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +191,8 @@ def test_files_that_are_not_checkpoints_are_refused(tmp_path, manifest):
     (tmp_path / "text.pt").write_text("<html>")
     torch.save({"net": {}}, tmp_path / "other.pt")
     torch.save({"enc": Encoder(8).state_dict(), "args": argparse.Namespace()}, tmp_path / "code.pt")
-    for name in ["text.pt", "other.pt", "code.pt", "absent.pt"]:
+    torch.save({"enc": Encoder(8).state_dict(), "projection": torch.eye(8)}, tmp_path / "odd.pt")
+    for name in ["text.pt", "other.pt", "code.pt", "odd.pt", "absent.pt"]:
         with pytest.raises(InputError, match=name):
             embed_library(manifest, tmp_path / name, 1)
 
@@ -205,6 +209,16 @@ def test_training_learns_to_denoise(tmp_path, manifest, capsys, monkeypatch):
     assert "step 100/100" in capsys.readouterr().err
     standing_still = loss(encoder, lambda points, *_: 0 * points)
     assert loss(load_encoder(tmp_path / "encoder.pt"), decoder) < 0.8 * standing_still
+
+
+def test_the_projection_is_a_half_whitened_pca(manifest):
+    encoder = scrambled(Encoder(4)).eval()
+    clouds = next(batches(manifest, 40, 32, np.random.default_rng(0)))
+    encoder.projection = fit_projection(encoder, [clouds])
+    with torch.no_grad():
+        features, embeddings = encoder.pooled(clouds).numpy(), encoder.embed(clouds).numpy()
+    deviations = np.linalg.svd(features - features.mean(axis=0))[1][:4] / np.sqrt(39)
+    np.testing.assert_allclose(np.cov(embeddings.T), np.diag(deviations), atol=1e-3 * deviations[0])
 
 
 def test_training_depends_on_the_seed_alone(tmp_path, manifest):

@@ -1,4 +1,8 @@
-"""Encoder files. Ours and the authors' checkpoints are both dicts with the weights under "enc"."""
+"""Encoder files. Ours and the authors' checkpoints are both dicts with the weights under "enc".
+
+Ours also hold the "projection" that gives their embeddings. Without one, those are the latent
+vectors, as in the paper.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +12,7 @@ import torch
 
 from hocsearch.errors import InputError
 from hocsearch.files import atomic
-from hocsearch.shapegf.networks import Encoder
+from hocsearch.shapegf.networks import POOLED, Encoder
 
 FAULTS_NAMED = 5  # in one message
 Refusal = Callable[[str], InputError]  # from a cause to the whole message
@@ -50,9 +54,9 @@ def load_strictly(network: torch.nn.Module, weights: dict[str, Any], refusal: Re
 
 
 def save_encoder(path: Path, encoder: Encoder) -> None:
-    save_checkpoint(
-        path, {"enc": {key: value.cpu() for key, value in encoder.state_dict().items()}}
-    )
+    weights = {key: value.cpu() for key, value in encoder.state_dict().items()}
+    projection = None if encoder.projection is None else encoder.projection.cpu()
+    save_checkpoint(path, {"enc": weights, "projection": projection})
 
 
 def load_encoder(path: Path) -> Encoder:
@@ -64,11 +68,18 @@ def load_encoder(path: Path) -> Encoder:
             "auto-encoder checkpoints, or an encoder that hocsearch trained."
         )
 
-    weights = read_checkpoint(path, "enc", refusal)["enc"]
+    stored = read_checkpoint(path, "enc", refusal)
+    weights, projection = stored["enc"], stored.get("projection")
     last_layer = weights.get("fc3.weight")
     if not isinstance(last_layer, torch.Tensor) or last_layer.ndim != 2:
         raise refusal("fc3.weight is missing or is not a matrix")
 
     encoder = Encoder(latent=len(last_layer))
     load_strictly(encoder, weights, refusal)
+    if projection is not None:
+        shape = POOLED, len(last_layer)
+        fits = isinstance(projection, torch.Tensor) and projection.shape == shape
+        if not fits or not projection.isfinite().all():
+            raise refusal(f"its projection is not a finite matrix of shape {shape}")
+        encoder.projection = projection.float()
     return encoder.eval()

@@ -120,5 +120,5 @@ def _encode(encoder: "Encoder", clouds: Iterable[np.ndarray]) -> np.ndarray:  # 
             chosen = np.random.default_rng(0).permutation(len(cloud))[:ENCODER_POINTS]
             # Repeating points changes no maximum, and torch compiles kernels for one shape only.
             points = to_network_frame(cloud)[np.resize(chosen, ENCODER_POINTS)]
-            latents.append(encoder(torch.tensor(points)[None])[0].numpy())
+            latents.append(encoder.embed(torch.tensor(points)[None])[0].numpy())
     return np.array(latents, np.float32).reshape(len(latents), encoder.fc3.out_features)

@@ -10,29 +10,38 @@ from torch.nn.functional import relu
 from hocsearch.errors import InputError
 
 NOISE_LEVELS = torch.logspace(0, -2, 10)  # sigma, where a shape spans [-1, 1]
+POOLED = 512  # features, each the maximum over the points
 
 
 class Encoder(nn.Module):
     """A PointNet."""
+
+    projection: Tensor | None  # (POOLED, Z), if its embeddings come from the pooled features
 
     def __init__(self, latent: int) -> None:
         super().__init__()
         self.conv1, self.bn1 = nn.Conv1d(3, 128, 1), nn.BatchNorm1d(128)
         self.conv2, self.bn2 = nn.Conv1d(128, 128, 1), nn.BatchNorm1d(128)
         self.conv3, self.bn3 = nn.Conv1d(128, 256, 1), nn.BatchNorm1d(256)
-        self.conv4, self.bn4 = nn.Conv1d(256, 512, 1), nn.BatchNorm1d(512)
-        self.fc1, self.fc_bn1 = nn.Linear(512, 256), nn.BatchNorm1d(256)
+        self.conv4, self.bn4 = nn.Conv1d(256, POOLED, 1), nn.BatchNorm1d(POOLED)
+        self.fc1, self.fc_bn1 = nn.Linear(POOLED, 256), nn.BatchNorm1d(256)
         self.fc2, self.fc_bn2 = nn.Linear(256, 128), nn.BatchNorm1d(128)
         self.fc3 = nn.Linear(128, latent)
+        self.register_buffer("projection", None, persistent=False)  # not one of the authors' keys
 
-    def forward(self, clouds: Tensor) -> Tensor:  # (B, N, 3) -> (B, Z)
+    def pooled(self, clouds: Tensor) -> Tensor:  # (B, N, 3) -> (B, POOLED)
         x = self.bn1(self.conv1(clouds.mT)).relu_()
         x = self.bn2(self.conv2(x)).relu_()
         x = self.bn3(self.conv3(x)).relu_()
         x = self.bn4(self.conv4(x))
-        x = x.max(dim=2).values if self.training else x.amax(dim=2)  # each the faster for its use
-        x = relu(self.fc_bn1(self.fc1(x)))
+        return x.max(dim=2).values if self.training else x.amax(dim=2)  # each the faster there
+
+    def forward(self, clouds: Tensor) -> Tensor:  # (B, N, 3) -> (B, Z) the latent vectors
+        x = relu(self.fc_bn1(self.fc1(self.pooled(clouds))))
         return self.fc3(relu(self.fc_bn2(self.fc2(x))))
+
+    def embed(self, clouds: Tensor) -> Tensor:  # (B, N, 3) -> (B, Z)
+        return self(clouds) if self.projection is None else self.pooled(clouds) @ self.projection
 
 
 class ResidualBlock(nn.Module):

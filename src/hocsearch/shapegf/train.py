@@ -30,12 +30,13 @@ from hocsearch.shapegf.networks import (
 SCHEDULE_STEPS, SCHEDULE_RATES = (0.5, 0.95), (1.0, 0.01)
 OPEN_SHARDS = 16  # at a time, which bounds memory
 CALIBRATION_BATCHES = 32
+LEAST_VARIANCE = 1e-6  # of the largest; a small library leaves some axes with none
 PROGRESS_STEPS = 100  # between lines of progress
 
 
 def train(
     manifest: dict[str, Any],
-    output: Path,  # the encoder alone: 1.5 MB, and under 2 MB for any latent size up to 1024
+    output: Path,  # the encoder alone: 1.7 MB at a latent size of 128
     *,
     steps: int,
     batch: int,  # models in a step; the authors use 32
@@ -80,10 +81,26 @@ def train(
                 recent_losses.clear()
         # Maxima over points grow with their number, so take the normalisation statistics afresh
         # on clouds as dense as those that will be embedded.
-        dense = batches(manifest, batch, ENCODER_POINTS, rng)
-        update_bn(islice(dense, min(steps, CALIBRATION_BATCHES)), encoder, torch.device(device))
+        endless = batches(manifest, batch, ENCODER_POINTS, rng)
+        dense = [clouds.to(device) for clouds in islice(endless, min(steps, CALIBRATION_BATCHES))]
+        update_bn(dense, encoder)
+        encoder.projection = fit_projection(encoder.eval(), dense)
     save_encoder(output, encoder)
-    return encoder.eval(), decoder.eval()
+    return encoder, decoder.eval()
+
+
+@torch.no_grad()
+def fit_projection(encoder: Encoder, clouds: list[torch.Tensor]) -> torch.Tensor:  # (POOLED, Z)
+    """The pooled features' principal axes, each divided by the root of its deviation.
+
+    After a short training the latent vectors vary along about three directions only. The pooled
+    features hold much more, which this partial whitening brings out.
+    """
+    features = torch.cat([encoder.pooled(batch) for batch in clouds]).double()
+    variances, axes = torch.linalg.eigh(features.T.cov())
+    scales = variances.clamp(min=LEAST_VARIANCE * float(variances[-1]) or 1.0) ** -0.25
+    largest_first, latent = (axes * scales).flip(1).float(), encoder.fc3.out_features
+    return torch.nn.functional.pad(largest_first, (0, latent - len(axes))).clone()  # cuts or fills
 
 
 def batches(
