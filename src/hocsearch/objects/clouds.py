@@ -1,5 +1,6 @@
 """Objects as points spread evenly over their surface, so that scans and models are drawn alike."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ STRAYS = 0.005  # share of the points beyond each face of an object's box
 YAWS = np.radians(np.arange(0, 180, 3))
 STRIPS = 96  # across the plan, when the heading is sought
 DISTANCE, FAR = 4.0, 5.0  # diagonals from a camera to the object, and to the empty background
+Degrees = Sequence[float] | np.ndarray
 
 
 class Shape(NamedTuple):
@@ -64,8 +66,9 @@ def _heading(plan: np.ndarray) -> float:  # radians
     return float(YAWS[bunching.reshape(2, -1).prod(axis=0).argmax()])
 
 
-def cameras(around: np.ndarray, up: np.ndarray, pixels: int) -> np.ndarray:  # (V, 3, 4)
-    """Projections from (V,) directions in radians; a ball of diameter 1 fills each picture."""
+def cameras(around: Degrees, up: Degrees, pixels: int) -> np.ndarray:  # (V, 3, 4)
+    """Projections from (V,) directions in degrees; a ball of diameter 1 fills each picture."""
+    around, up = np.radians(around), np.radians(up)
     directions = np.stack([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)], 1)
     intrinsics = DISTANCE * pixels, DISTANCE * pixels, (pixels - 1) / 2, (pixels - 1) / 2
     poses = np.linalg.inv(look_at(DISTANCE * directions, np.zeros(3)))

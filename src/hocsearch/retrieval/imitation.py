@@ -6,7 +6,7 @@ from hocsearch.objects.clouds import cameras, splat, thinned
 
 STRETCH = 0.1  # deviation of each side's logarithm
 EYES, PIXELS = 4, 48
-ARC, ELEVATION = np.radians((40, 270)), np.radians((15, 60))  # from least to most
+ARC, ELEVATION = (40, 270), (15, 60)  # degrees, from least to most
 BEHIND = 0.025  # the surface that a camera sees, a point still counts as seen
 LOW_CUT = 0.5  # of the height, at most; mostly far less
 SIDE_CHANCE, SIDE_CUT = 0.4, 0.35  # that one side is missing, and at most how much
@@ -18,7 +18,7 @@ def as_scanned(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """From (N, 3) points on a model that is centred, with Z up."""
     points = samples * np.exp(rng.normal(0, STRETCH, 3))
     points /= np.linalg.norm(np.ptp(points, axis=0))
-    around = rng.uniform(0, 2 * np.pi) + np.linspace(0, rng.uniform(*ARC), EYES)
+    around = rng.uniform(0, 360) + np.linspace(0, rng.uniform(*ARC), EYES)
     eyes = cameras(around, rng.uniform(*ELEVATION, EYES), PIXELS)
     kept = (splat(points, eyes, PIXELS)[1] < BEHIND).any(axis=0)
 

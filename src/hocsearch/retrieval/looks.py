@@ -21,7 +21,7 @@ from hocsearch.retrieval.imitation import as_scanned
 from hocsearch.retrieval.views import WHITE
 
 PIXELS = 64
-CORNERS = cameras(*np.radians([range(45, 360, 90), [30] * 4]), PIXELS)
+CORNERS = cameras(range(45, 360, 90), [30] * 4, PIXELS)
 LAYERS = 7  # of ResNet-18: its stem and three stages. The fourth tells partial shapes apart worse.
 AMBIENT, LIGHT = 0.25, (0.2, -0.3, 0.55)  # from the right, from above and from the camera
 SCANS, MOST_SCANS = 200, 4  # imitated, of a category and of one model; each model has at least one

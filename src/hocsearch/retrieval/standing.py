@@ -56,9 +56,10 @@ class Stander:
         settings: ScanSettings,
     ) -> tuple[Stance, list[str]]:  # and notes on what was found
         given = given_unit(settings)
-        units = {given: 0.0} if given else UNIT_ODDS
+        units: Mapping[float | None, float] = {given: 0.0} if given else UNIT_ODDS
         turns = _turns(points, usual) if settings.up == "auto" else [(stated_turn(settings.up), 0)]
-        stances = sorted((self._stance(points, *turn, units) for turn in turns), key=lambda s: s[0])
+        stances = [self._stance(points, turn, odds, units) for turn, odds in turns]
+        stances.sort(key=lambda stance: stance.cost)
         best, notes = stances[0], []
         if rival := next((s for s in stances if s.up @ best.up < np.cos(2 * SQUARE)), None):
             if rival.cost - best.cost < DOUBT:

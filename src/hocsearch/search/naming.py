@@ -25,7 +25,7 @@ from hocsearch.search.screen import UNIT_FROM_CELL, grid_sums
 from hocsearch.search.space import carve
 
 POINTS, PIXELS = 384, 48
-AROUND = cameras(*np.radians([range(0, 360, 45), [10, 45] * 4]), PIXELS)
+AROUND = cameras(range(0, 360, 45), [10, 45] * 4, PIXELS)
 SLACK = 0.03  # diagonals before the object's surface at which a ray stops being empty
 WITNESSES = np.array([1, 3, 5])  # cameras that see through a cell, for each of the screen's planes
 TOLERANCE = 0.05  # metres added to every side before sides are compared
