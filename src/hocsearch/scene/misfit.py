@@ -37,12 +37,12 @@ def misfit_of(evidence: Evidence, placed: Placement) -> Misfit:
         )
     )
     empty, off_both = evidence.seen_empty(probes), np.minimum(off_scan, off_sensor)
-    refuted = np.count_nonzero(empty & (off_both > NEAR))
+    refuted = int(np.count_nonzero(empty & (off_both > NEAR)))
     return Misfit(
         float(np.isinf(off_model).mean()),
         float(np.mean(empty & (off_scan > NEAR))),
         float(np.mean(empty & (off_both > FAR))),
-        float(refuted / max(refuted + np.count_nonzero(off_both <= NEAR), 1)),
+        refuted / max(refuted + int(np.count_nonzero(off_both <= NEAR)), 1),
         float(np.ptp(np.log(size / pool.proportions[placed.model]))),
         oddness(pool.categories[placed.model], size),
         _atypical(size, pool.proportions[peers(pool, placed.model)]),
