@@ -13,6 +13,7 @@ import numpy as np
 
 from hocsearch import store
 from hocsearch.geometry.mesh import area_vectors
+from hocsearch.progress import with_progress
 from hocsearch.retrieval.directions import octahedron
 from hocsearch.retrieval.types import Query, Ranker, Ranking, Task
 from hocsearch.retrieval.views import WHITE, Figure, render
@@ -42,7 +43,8 @@ def build(task: Task) -> Ranker:
             rows[model] = _describe(Figure.of(gallery.mesh(model)), directions, sizes)
 
         with ThreadPoolExecutor(task.threads) as workers:
-            list(workers.map(fill, range(len(gallery))))
+            done = workers.map(fill, range(len(gallery)))
+            list(with_progress(done, len(gallery), "Described {} models"))
         rows.flush()
 
     cv2.setNumThreads(0)
