@@ -73,7 +73,7 @@ class Run(Record):
     @model_validator(mode="after")
     def _has_its_data(self) -> "Run":
         if self.benchmark:
-            if others := self.model_fields_set - {"benchmark", "settings"}:
+            if others := self.model_dump(exclude_defaults=True, exclude={"benchmark", "settings"}):
                 raise ValueError(f"a run with a benchmark takes no {min(others)}")
             return self
         if sum(source is not None for source in (self.generate, self.scan, self.scans)) > 1:
