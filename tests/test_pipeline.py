@@ -160,6 +160,17 @@ def test_check_says_how_a_capture_is_read(generated):
     assert result.exit_code == 0 and "frames of 320x240" in result.stdout
 
 
+def test_a_table_top_gets_a_table_that_stands_where_the_annotators_put_theirs(real_data):
+    sample, chosen = real_data / "scan2cad-sample", harness.settings()
+    library = harness.open_library(real_data / "shapenet")
+    objects = harness.labelled_objects([sample / "scans/scene0470_00"], library, chosen)
+    scan, top = next((scan, target) for scan, target in objects if target.category == "table")
+    truths = read_annotations(sample / "full_annotations.json")["scene0470_00"]
+    base = next(t for t in truths if t.synset == "04379243").box.corners[:, 2].min()
+    for pose in harness.timed_fit(scan, top, library, chosen)[0].poses:
+        assert Box.from_matrix(pose).corners[:, 2].min() == pytest.approx(base, abs=0.15)
+
+
 def test_scene0470_matches_its_human_annotation_from_axis_aligned_boxes(tmp_path, real_data):
     sample, library, move = (
         real_data / "scan2cad-sample",

@@ -75,8 +75,9 @@ def _distributed(folder: Path) -> list[Any]:
     """The stat data of a data set's tables and meshes, once it is known to be whole."""
     if not folder.is_dir():
         raise InputError(
-            f"ObjectNN is not in {folder}. {SOURCE}, or correct `folder` in config.yaml. Without "
-            "it, try `snakemake results/retrieval_demo.json`."
+            f"ObjectNN is not in {folder}. {SOURCE}, or correct `folder` in config.yaml, which "
+            "`hocsearch init` writes. Without "
+            "it, try the target results/retrieval_demo.json."
         )
     tables = read_tables(folder)
     return [tables, _stamps(list(find_meshes(folder, tables).values()))]

@@ -26,7 +26,7 @@ def find_meshes(folder: Path, tables: Tables) -> dict[str, Path]:
         raise InputError(
             f"{folder} lacks the meshes of {len(missing):,} of its {len(ids):,} queries and "
             f"targets, such as {missing[0]}. {SOURCE}. Without them, try "
-            "`snakemake results/retrieval_demo.json`."
+            "the target results/retrieval_demo.json."
         )
     if twice := next((paths for paths in found.values() if len(paths) > 1), None):
         raise InputError(f"{twice[0]} and {twice[1]} are meshes of one id. Remove one.")

@@ -1,5 +1,6 @@
 """A user's corrections, `overrides.json`. An entry names its object by where that is."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -80,10 +81,21 @@ def read_decisions(
         f"Entry {index + 1} of {path.name}{f' ({entry.note})' if entry.note else ''}, at "
         f"{', '.join(f'{value:.2f}' for value in entry.center)}, was not applied: no object "
         "clearly has its box, or another entry fits that object better."
+        + _hint(entry, scan, targets)
         for index, entry in enumerate(entries)
         if index not in matches.values()
     ]
     return {id: entries[index].decision() for id, index in matches.items()}, notes
+
+
+def _hint(entry: Override, scan: Scan, targets: SceneTargets) -> str:
+    """The box to copy, for an entry that was written by hand."""
+    center = _box(entry, scan).center
+    located = [target for target in targets.targets if isinstance(target, Target)]
+    if not located:
+        return ""
+    nearest = min(located, key=lambda target: float(np.linalg.norm(target.box.center - center)))
+    return f" The nearest is object {nearest.id}: {json.dumps(place_of(nearest.box, scan))[1:-1]}."
 
 
 def read_overrides(path: Path, scan: Scan) -> list[Override]:

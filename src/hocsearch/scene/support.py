@@ -97,7 +97,8 @@ def _belongs_on(body: Body, floor: float) -> bool:
     names = evidence.pool.categories[body.placed.model], evidence.target.label or ""
     has_legs = kind_of(names[names[0] == UNCATEGORIZED]) in STANDING
     if gap < RESTING:
-        return gap > -height / 2 and (has_legs or not _is_propped(body, floor, None))
+        scanned_above = evidence.target.box.corners[:, 2].max() > floor  # or it is another level's
+        return scanned_above and (has_legs or not _is_propped(body, floor, None))
     if body.rigid or gap > LEGS or _is_propped(body, floor, None):
         return False
     return has_legs or (gap < height and not remembered(_hangs, evidence, body.placed.pose, gap))

@@ -22,6 +22,7 @@ PROPORTIONS = 0.25  # of the log of an axis's scale, against the other two
 TRUE_SIZE = 0.1  # of the log of a uniform scale, for a model that has a true size
 MOST_SQUASH, COLLAPSE = 2.5, 0.07  # of one axis against the middle one; of its log beyond that
 FLOOR, WALL = 0.015, 0.025  # metres
+SUNK = 0.05  # metres below the floor at which its firm limit begins
 GIVEN_BOX = 0.05  # of a given box's size, at each face
 RESTING = 0.15  # metres above the floor within which any object is taken to stand on it
 LEGS = 0.8  # the same for furniture whose legs are often not scanned
@@ -48,6 +49,7 @@ class Prior:
         reach = LEGS if kind in STANDING else RESTING
         stands = target.floor is not None and bottom < target.floor + reach
         self.floor = target.floor if stands else None  # what the object stands on
+        self._lowest = -np.inf if target.floor is None else min(target.floor, bottom) - SUNK
         self.box = _unpadded(target.box, points, self.floor) if target.box_is_given else None
         self._center = points.mean(axis=0)
         eyes = np.linalg.inv(target.cameras.camera_from_scan)[:, :3, 3]
@@ -74,17 +76,19 @@ class Prior:
         self.facing = Facing(pool, heading_losses(touched, to_eyes, self._extents), fronted)
 
     def residuals(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, K)
-        """The first is the firm limit, which neither levels off nor fades."""
+        """The first holds the firm limits, which neither level off nor fade."""
         target, linear, center = self._target, poses[:, :3, :3], poses[:, :3, 3]
         size = sizes(poses)
         stretch = np.log(size / self._pool.proportions[models])
         squash = np.diff(np.sort(stretch))[:, 0] - np.log(MOST_SQUASH)
-        parts = [np.maximum(squash, 0)[:, None] / COLLAPSE]
+        base = center[:, 2:] - linear[:, 2, 2:] / 2
+        sunk = np.maximum(self._lowest - base, 0)  # There the floor would hide its legs for free.
+        parts = [np.hypot(np.maximum(squash, 0)[:, None] / COLLAPSE, sunk / FLOOR)]
         parts.append((stretch - stretch.mean(axis=1, keepdims=True)) / PROPORTIONS)
         if self._pool.scale == "uniform":
             parts.append((stretch.mean(axis=1) * self._pool.sized[models])[:, None] / TRUE_SIZE)
         if self.floor is not None:
-            parts.append((center[:, 2:] - linear[:, 2, 2:] / 2 - self.floor) / FLOOR)
+            parts.append((base - self.floor) / FLOOR)
         outward = (linear[:, :2, :2] / size[:, None, :2] @ SIDES.T).mT  # (N, sides, 2)
         bearings = np.arctan2(outward[..., 1], outward[..., 0])
         scanned = np.interp(bearings, BEARINGS, self._extents, period=2 * np.pi)

@@ -41,6 +41,6 @@ def run(
     counts = Counter(item.status for item in result.objects)
     print(
         f"{scan.name}: {counts['ok']} placed, {counts['no_match']} with no match or rejected, "
-        f"{counts['failed']} failed" + f"; {len(notes)} overrides were not applied" * bool(notes),
+        f"{counts['failed']} failed" + f"; overrides not applied: {len(notes)}" * bool(notes),
         file=sys.stderr,
     )
