@@ -15,7 +15,7 @@ from hocsearch.generate.dataset import write_rooms
 from hocsearch.generate.library import write_library
 from hocsearch.objects.requests import from_labels
 from hocsearch.objects.select import select_targets
-from hocsearch.objects.types import Request, SceneTargets, Target
+from hocsearch.objects.types import Request, SceneTargets
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.labels import read_mapping
 from hocsearch.scan.types import Scan
@@ -76,7 +76,7 @@ def search(scan, frames, requests, manifest, kind, truth):
     """The scene as one search or, where kinds are removed, as one for each kind."""
     chosen, names = settings(), list(manifest["categories"])
     scene = select_targets(scan, frames, requests, names, read_mapping(None), chosen.objects)
-    usable = [target for target in scene.targets if isinstance(target, Target)]
+    usable = scene.located
     for without in sorted({t.category for t in usable}) if kind == "removed" else [None]:
         asked = [t for t in usable if without in (None, t.category)]
         asked = [t if kind == "known" else replace(t, category=None, label=None) for t in asked]

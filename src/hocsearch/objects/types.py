@@ -48,3 +48,7 @@ class SceneTargets:
     virtual: bool  # whether the cameras are
     unmatched_labels: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def located(self) -> list[Target]:
+        return [target for target in self.targets if isinstance(target, Target)]

@@ -20,7 +20,7 @@ def category_holding(library: Library, model: str, id: str) -> str:
     return pool.categories[pool.names.index(model)]
 
 
-def squared_up(placed: Placement, id: str) -> Placement:
+def without_shear(placed: Placement, id: str) -> Placement:
     """Right angles are those of the model's own axes, which need not be its file's."""
     with np.errstate(all="ignore"):
         box = Box.from_matrix(placed.pose)

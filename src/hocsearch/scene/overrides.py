@@ -13,7 +13,7 @@ from hocsearch.files import check_format, read_json
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import transform
 from hocsearch.objects.requests import scan_box
-from hocsearch.objects.types import SceneTargets, Target
+from hocsearch.objects.types import SceneTargets
 from hocsearch.scan.types import Scan
 from hocsearch.scan.upright import quarter_turn
 from hocsearch.scene.types import Decision
@@ -91,10 +91,9 @@ def read_decisions(
 def _hint(entry: Override, scan: Scan, targets: SceneTargets) -> str:
     """The box to copy, for an entry that was written by hand."""
     center = _box(entry, scan).center
-    located = [target for target in targets.targets if isinstance(target, Target)]
-    if not located:
+    if not targets.located:
         return ""
-    nearest = min(located, key=lambda target: float(np.linalg.norm(target.box.center - center)))
+    nearest = min(targets.located, key=lambda one: float(np.linalg.norm(one.box.center - center)))
     return f" The nearest is object {nearest.id}: {json.dumps(place_of(nearest.box, scan))[1:-1]}."
 
 
@@ -116,8 +115,7 @@ def match_overrides(
     entries: Sequence[Override], scan: Scan, targets: SceneTargets
 ) -> dict[str, int]:
     """Each target's entry, by position in the file. Both must be clearly the other's closest."""
-    located = [target for target in targets.targets if isinstance(target, Target)]
-    boxes = [_box(entry, scan) for entry in entries]
+    located, boxes = targets.located, [_box(entry, scan) for entry in entries]
     apart = np.ones((len(boxes), len(located) + 1))  # 1 - IoU; the last column is no object
     for row, column in np.ndindex(len(boxes), len(located)):
         apart[row, column] -= _padded_iou(boxes[row], located[column].box)

@@ -17,7 +17,7 @@ from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.types import Scan
 from hocsearch.scene.bodies import Body
 from hocsearch.scene.confidence import DIMENSIONS, Doubts, confidence, doubts, flags, mismatch
-from hocsearch.scene.decisions import category_holding, squared_up
+from hocsearch.scene.decisions import category_holding, without_shear
 from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
 from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly, suits
 from hocsearch.scene.measures import Measures, measure
@@ -123,7 +123,7 @@ class Revision:
 
     @cached_property
     def _targets(self) -> dict[str, Target]:
-        return {target.id: target for target in self.targets.targets if isinstance(target, Target)}
+        return {target.id: target for target in self.targets.located}
 
     def _group(self, results: dict[str, Alignment], workers: ThreadPoolExecutor) -> None:
         for id, item in results.items():
@@ -207,7 +207,7 @@ class Revision:
             unseen = [f"unobserved_{name}" for name in DIMENSIONS]
             return replace(item, status="ok", reason=None, category=category, flags=unseen)
         evidence = Evidence(self.context, self._targets[item.id], category)
-        given = squared_up(evidence.placement(decision.model, decision.scan_from_model), item.id)
+        given = without_shear(evidence.placement(decision.model, decision.scan_from_model), item.id)
         self.entries[item.id] = Entry(item, Body(evidence, given, sized=True))
         return item
 
