@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from hocsearch.library.stored import stored_mesh
 from hocsearch.objects.views import Views
 from hocsearch.search.fits import Fits, every_pair
 from hocsearch.search.library import Pool
@@ -36,7 +35,7 @@ def make_case(
     }
     answers = []
     for index, (model, pose, loss) in enumerate(zip(*best, strict=True)):
-        mesh, candidate = stored_mesh(*pool.locate(model)), best.take(slice(index, index + 1))
+        mesh, candidate = pool.mesh(model), best.take(slice(index, index + 1))
         parts = {**mesh._asdict(), "samples": pool.samples(model), "pose": pose}
         arrays |= {f"{index}/{name}": array for name, array in parts.items()}
         answers.append(

@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hocsearch.errors import InputError
 from hocsearch.experiments.methods import EXHAUSTIVE, UNLIMITED, Method
 from hocsearch.objects.types import Target
-from hocsearch.objects.views import observe
 from hocsearch.progress import clock_of
 from hocsearch.scan.types import Scan
 from hocsearch.search.fit import fit
 from hocsearch.search.fits import Fits
 from hocsearch.search.library import Library
 from hocsearch.search.problem import Problem
+from hocsearch.search.scene import observe_visible
 
 WARM_UP = 2  # models, iterations and Adam steps
 
@@ -72,9 +71,7 @@ class Bench:
         return Outcome(target.id, target.category, candidates, view_seconds, trials)
 
     def _problem(self, target: Target, embedding: np.ndarray | None) -> Problem:
-        pool, seen = self._library.pool(target.category), observe(self._scan.mesh, target)
-        if not seen.views.mask.any():
-            raise InputError("No frame sees it: other surfaces hide it in every view.")
+        pool, seen = self._library.pool(target.category), observe_visible(self._scan, target)
         first = self._methods[0]
         return Problem(pool, target, seen, first.search, first.refine, embedding)
 

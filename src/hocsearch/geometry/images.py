@@ -1,9 +1,18 @@
-"""What every picture of a mesh needs: a camera for its size, and light."""
+"""What every picture of a mesh needs: a camera's place and size, and light."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 HEADLAMP = np.array([0.35, 0.55, 0.76])  # in camera axes: from above the viewer's left shoulder
 HALF_PIXEL = np.array([0, 0, 0.5, 0.5])  # from an image's corner to its first pixel's centre
+
+
+def direction(
+    azimuth: ArrayLike,  # (...) radians, counter-clockwise from +X
+    elevation: ArrayLike,  # (...) radians above the level
+) -> np.ndarray:  # (..., 3) unit
+    around, up = np.broadcast_arrays(azimuth, elevation)
+    return np.stack([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)], -1)
 
 
 def rescaled(

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from hocsearch.files import atomic
-from hocsearch.geometry.images import HEADLAMP, brightness
+from hocsearch.geometry.images import HEADLAMP, brightness, direction
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import look_at, transform
 from hocsearch.kernels.render import Renderer
@@ -52,19 +52,19 @@ def draw_scene(scan: Scan, placed: Sequence[tuple[str, Mesh]], path: Path) -> No
     models = _model_layer(meshes)
     room = Room(scan.mesh, scanned.normals)
     # Lay the room's longer side across the page.
-    sides = [np.ptp(scan.mesh.vertices @ _direction(room.yaw + q * np.pi / 2, 0)) for q in (0, 1)]
+    sides = [np.ptp(scan.mesh.vertices @ direction(room.yaw + q * np.pi / 2, 0)) for q in (0, 1)]
     front = room.yaw - np.pi / 2 * (sides[0] > sides[1])
-    oblique = _direction(front + np.pi / 6, OBLIQUE)
+    oblique = direction(front + np.pi / 6, OBLIQUE)
     views = [
         (oblique, room.open_towards(oblique, meshes)),
-        (_direction(front, OVERHEAD), room.below_ceiling),
+        (direction(front, OVERHEAD), room.below_ceiling),
     ]
 
     height, width = PANEL
     image = Image.new("RGB", (2 * width, 2 * height))
-    for row, (direction, kept) in enumerate(views):
+    for row, (viewer, kept) in enumerate(views):
         visible = scanned.only(kept)
-        camera = _camera(direction, [visible.mesh, models.mesh])
+        camera = _camera(viewer, [visible.mesh, models.mesh])
         before, after = _panels(visible, models, camera)
         _caption(after, placed, camera)
         if row == 0:
@@ -74,10 +74,6 @@ def draw_scene(scan: Scan, placed: Sequence[tuple[str, Mesh]], path: Path) -> No
         image.paste(after, (width, row * height))
     with atomic(path) as partial:
         image.save(partial, "PNG", compress_level=2)
-
-
-def _direction(azimuth: float, elevation: float) -> np.ndarray:  # (3,) unit
-    return np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)]) * np.cos(elevation)
 
 
 def _model_layer(meshes: Sequence[Mesh]) -> Layer:
@@ -91,14 +87,14 @@ def _model_layer(meshes: Sequence[Mesh]) -> Layer:
     return Layer(joined, area_vectors(joined), np.vstack(colors))
 
 
-def _camera(direction: np.ndarray, meshes: Sequence[Mesh]) -> Camera:
-    """Look from `direction`, zoomed so that the meshes, less a few strays, fill the panel."""
+def _camera(viewer: np.ndarray, meshes: Sequence[Mesh]) -> Camera:
+    """Look from a unit direction, zoomed so that the meshes, less a few strays, fill the panel."""
     points = np.vstack(
         [m.vertices[m.faces[:: 1 + len(m.faces) // FRAMING_POINTS, 0]] for m in meshes]
     )
     bounds = np.quantile(points, [0.001, 0.999], axis=0)
     middle, diagonal = bounds.mean(axis=0), np.linalg.norm(bounds[1] - bounds[0])
-    camera_from_scan = np.linalg.inv(look_at(middle + DISTANCE * diagonal * direction, middle))
+    camera_from_scan = np.linalg.inv(look_at(middle + DISTANCE * diagonal * viewer, middle))
     seen = transform(camera_from_scan, points)
     low, high = np.quantile(seen[:, :2] / seen[:, 2:], [0.0005, 0.9995], axis=0)
     size = OVERSAMPLING * np.array(PANEL[::-1])

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.images import direction
 from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
 from hocsearch.geometry.transforms import look_at
 from hocsearch.kernels.render import projection
@@ -68,8 +69,7 @@ def _heading(plan: np.ndarray) -> float:  # radians
 
 def cameras(around: Degrees, up: Degrees, pixels: int) -> np.ndarray:  # (V, 3, 4)
     """Projections from (V,) directions in degrees; a ball of diameter 1 fills each picture."""
-    around, up = np.radians(around), np.radians(up)
-    directions = np.stack([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)], 1)
+    directions = direction(np.radians(around), np.radians(up))
     intrinsics = DISTANCE * pixels, DISTANCE * pixels, (pixels - 1) / 2, (pixels - 1) / 2
     poses = np.linalg.inv(look_at(DISTANCE * directions, np.zeros(3)))
     return np.array([projection(pose, intrinsics) for pose in poses])

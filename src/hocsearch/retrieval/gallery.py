@@ -40,10 +40,8 @@ class Gallery:
         return len(self.ids)
 
     def mesh(self, model: int) -> Mesh:  # simplified, Z up, its box centred on the origin
-        shard, row = self.pool.locate(model)
-        faces = shard.faces[shard.face_start[row] : shard.face_start[row + 1]]
-        first = faces.min()
-        return Mesh(shard.vertices[first : faces.max() + 1] * self.sizes[model], faces - first)
+        vertices, faces = self.pool.mesh(model)
+        return Mesh(vertices * self.sizes[model], faces)
 
     def samples(self, model: int) -> np.ndarray:  # (MODEL_POINTS, 3) on its surface, likewise
         return self.pool.samples(model) * self.sizes[model]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hocsearch.errors import InputError
+from hocsearch.geometry.images import direction
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import look_at
 from hocsearch.kernels.render import Renderer
@@ -97,6 +98,4 @@ def render(
 
 def ring(count: int, elevation_degrees: float) -> np.ndarray:  # (count, 3)
     """Directions spread evenly around +Z."""
-    around, up = np.arange(count) * 2 * np.pi / count, np.radians(elevation_degrees)
-    level = np.cos(up) * np.stack([np.cos(around), np.sin(around)], axis=1)
-    return np.column_stack([level, np.full(count, np.sin(up))])
+    return direction(np.arange(count) * 2 * np.pi / count, np.radians(elevation_degrees))

@@ -10,6 +10,7 @@ import numpy as np
 
 from hocsearch import store
 from hocsearch.alignments import Alignment, SceneAlignments
+from hocsearch.geometry.images import direction
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 from hocsearch.metrics.cutaway import Room
@@ -161,8 +162,8 @@ def _card(
     placed = Mesh(transform(poses[0], meshes[0].vertices), meshes[0].faces) if item.model else None
     # Towards the box's corner on the side from which it was seen best.
     bearing = _bearing(target) + np.pi / 4 - (_bearing(target) - target.box.yaw) % (np.pi / 2)
-    direction = np.array([np.cos(bearing), np.sin(bearing), np.tan(ELEVATION)]) * np.cos(ELEVATION)
-    thumbnails = [thumbnail(*pair, direction) for pair in zip(meshes, poses, strict=True)]
+    viewer = direction(bearing, ELEVATION)
+    thumbnails = [thumbnail(*pair, viewer) for pair in zip(meshes, poses, strict=True)]
     return Card(item, target, options, thumbnails, photographer.evidence(target, placed))
 
 

@@ -107,6 +107,5 @@ def _placed_corners(pool: Pool, model: int, pose: bytes) -> np.ndarray:
 
 @lru_cache(32)
 def _corners(pool: Pool, model: int) -> np.ndarray:
-    shard, row = pool.locate(model)
-    faces = shard.faces[shard.face_start[row] : shard.face_start[row + 1]]
-    return shard.vertices[faces.ravel()].astype(np.float64)
+    vertices, faces = pool.mesh(model)
+    return vertices[faces.ravel()].astype(np.float64)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,11 +17,11 @@ from hocsearch.objects.surface import faces_of
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views, object_points, observe
 from hocsearch.scan.types import Scan
+from hocsearch.search.keys import digest, scene_key, target_key
 from hocsearch.search.library import Library, Pool
 from hocsearch.search.poses import sizes
 from hocsearch.search.problem import Level, Problem
 from hocsearch.search.refine import Refiner
-from hocsearch.search.scene import digest
 from hocsearch.settings import RefineSettings, SearchSettings
 
 if TYPE_CHECKING:
@@ -57,10 +57,8 @@ class Context:
 
     @cached_property
     def key(self) -> str:
-        scan = digest((*self.scan.mesh, self.scan.file_from_scan))
         code = store.code_of("scene/revise.py")
-        settings = self.search.model_dump(), self.refine.model_dump()
-        return store.key(scan, settings, self.only, code, self.library.device.name)
+        return store.key(scene_key(self.scan, self.search, self.refine, self.only), code)
 
 
 @dataclass(eq=False)
@@ -75,8 +73,8 @@ class Evidence:
 
     @cached_property
     def key(self) -> str:
-        target = digest(astuple(replace(self.target, id="")))
-        return store.key(self.context.key, target, self.context.library.entries(self.category))
+        own = target_key(self.target, self.context.library, self.category)
+        return store.key(self.context.key, own)
 
     @cached_property
     def points(self) -> np.ndarray:  # (N, 3) in an order of which any first part is an even spread

@@ -106,6 +106,6 @@ def lean(pool: Pool, model: int) -> np.ndarray:  # (2,) about 1 long for a cabin
     inward = np.array([[side[:LAYERS], side[: -LAYERS - 1 : -1]] for side in (columns, columns.T)])
     covered = np.bitwise_count(np.bitwise_or.accumulate(inward, axis=2)).sum(axis=3) / GRID**2
     plain = covered[..., 0] + covered.mean(axis=2)
-    faces = shard.faces[shard.face_start[row] : shard.face_start[row + 1]]
-    corners = shard.vertices[faces[:: len(faces) // TRIANGLES + 1].ravel(), :2]
+    vertices, faces = pool.mesh(model)
+    corners = vertices[faces[:: len(faces) // TRIANGLES + 1].ravel(), :2]
     return plain[:, 0] - plain[:, 1] + DETAIL * corners.mean(axis=0)

@@ -10,11 +10,13 @@ import numpy as np
 
 from hocsearch import store
 from hocsearch.errors import InputError
+from hocsearch.geometry.mesh import Mesh
 from hocsearch.kernels.device import Device
 from hocsearch.kernels.packing import ModelArrays, unpack_points
 from hocsearch.library.categories import of_kind
 from hocsearch.library.shards import open_shard
 from hocsearch.library.source import exists
+from hocsearch.library.stored import stored_mesh
 from hocsearch.search.fits import first_of_each
 from hocsearch.search.poses import SIZE, resized, sizes, stepped
 from hocsearch.tree.nodes import NONE, Tree, branch
@@ -104,6 +106,9 @@ class Pool:
         ]
         models = models[models != NONE]
         return np.sort(models[first_of_each(models)[:count]])
+
+    def mesh(self, model: int) -> Mesh:  # simplified, in the unit box
+        return stored_mesh(*self.locate(model))
 
     def samples(self, model: int) -> np.ndarray:  # (MODEL_POINTS, 3) in the unit box
         shard, row = self.locate(model)

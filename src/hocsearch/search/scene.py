@@ -1,11 +1,10 @@
 """All of a scan's objects. Each one's result is remembered in the store."""
 
-import hashlib
 import time
 import traceback
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,15 +15,23 @@ from hocsearch.alignments import Alignment, Alternative, SceneAlignments, parse_
 from hocsearch.errors import InputError
 from hocsearch.kernels.device import open_device
 from hocsearch.objects.types import SceneTargets, Target
-from hocsearch.objects.views import observe
+from hocsearch.objects.views import Observation, observe
 from hocsearch.progress import with_progress
 from hocsearch.scan.types import Scan
 from hocsearch.search.fit import fit
+from hocsearch.search.keys import scene_key, target_key
 from hocsearch.search.library import Library
 from hocsearch.search.problem import Problem
 from hocsearch.settings import RefineSettings, SearchSettings
 
 GONE = "Passed over {} models that were deleted after the library was prepared: {}"
+
+
+def observe_visible(scan: Scan, target: Target) -> Observation:
+    seen = observe(scan.mesh, target)
+    if not seen.views.mask.any():
+        raise InputError("No frame sees it: other surfaces hide it in every view.")
+    return seen
 
 
 @dataclass
@@ -60,9 +67,7 @@ class SceneSearch:
 
     def align(self, library: Library, target: Target, gone: Sequence[str] = ()) -> Alignment:
         pool = library.pool(target.category, self.only, gone)
-        seen = observe(self.scan.mesh, target)
-        if not seen.views.mask.any():
-            raise InputError("No frame sees it: other surfaces hide it in every view.")
+        seen = observe_visible(self.scan, target)
         if target.category is None and len(pool.trees) > 1 and self.search.strategy == "guided":
             from hocsearch.search.naming import narrowed  # loads SciPy
 
@@ -106,16 +111,9 @@ class SceneSearch:
             start = time.perf_counter()
             return asdict(self.align(library, target, gone)), time.perf_counter() - start
 
-        key = store.key(
-            self._key,
-            digest(astuple(replace(target, id=""))),
-            library.entries(target.category),
-            self.embeddings.get(target.id),
-            library.device.name,
-            gone,
-        )
+        own = target_key(target, library, target.category), self.embeddings.get(target.id)
         try:
-            record, seconds = store.remembered("objects", key, compute)
+            record, seconds = store.remembered("objects", [self._key, own, gone], compute)
             return replace(parse_alignment(record), id=target.id), seconds
         except InputError as error:
             reason = str(error)
@@ -126,14 +124,5 @@ class SceneSearch:
 
     @cached_property
     def _key(self) -> str:
-        scan = digest((*self.scan.mesh, self.scan.file_from_scan))
-        settings = self.search.model_dump(), self.refine.model_dump()
         code = store.code_of("search/scene.py")
-        return store.key(scan, settings, self.only, code)
-
-
-def digest(value: Any) -> Any:
-    """Nested tuples with each array replaced by its hash."""
-    if isinstance(value, np.ndarray):
-        return hashlib.sha256(value.tobytes()).hexdigest()
-    return [digest(part) for part in value] if isinstance(value, tuple) else value
+        return store.key(scene_key(self.scan, self.search, self.refine, self.only), code)
