@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hocsearch.alignments import Alignment, SceneAlignments
-from hocsearch.detect.types import Detections
+from hocsearch.detect.requests import from_detections, with_account
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import transform
@@ -22,8 +22,8 @@ from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.library.prepare import prepare_library
 from hocsearch.library.read import read_mesh
 from hocsearch.library.scale import with_scale
-from hocsearch.objects.requests import from_entries
-from hocsearch.objects.types import Request
+from hocsearch.objects.requests import from_entries, from_file, from_labels
+from hocsearch.objects.types import SceneTargets
 from hocsearch.pipeline.config import default_config, nested
 from hocsearch.pipeline.detectors import detect
 from hocsearch.pipeline.jobs.objects import targets_of
@@ -45,6 +45,7 @@ from hocsearch.tree.build import build_trees
 __all__ = ["Alignment", "InputError", "SceneAlignments"]
 
 Changes = Mapping[str, Any] | None
+Objects = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
 SECTIONS = {  # of the settings, and the call that takes them
     "open_library": ("library", "embedding", "tree"),
     "load_scan": ("scan",),
@@ -130,7 +131,7 @@ def fit_object(
 def fit_scan(
     scan: LoadedScan,
     library: CadLibrary,
-    objects: str | os.PathLike[str] | Sequence[Mapping[str, Any]] = "auto",
+    objects: Objects = "auto",
     *,
     settings: Changes = None,
     threads: int | None = None,
@@ -138,43 +139,51 @@ def fit_scan(
     """`objects` is what `--objects` takes, or the entries of an objects file."""
     chosen, workers, room = settings_of("fit_scan", settings), thread_count(threads), scan._scan
     models = Library(library._manifest, open_device(chosen.device, 1))
+    source, targets = _targets(scan, models, objects, chosen, workers)
+    embeddings = {}
+    if chosen.search.embeds_objects:
+        embeddings = embed_targets(room.mesh, targets, library._checkpoint)
+    method = chosen.search, chosen.refine
+    search = SceneSearch(library._manifest, room, *method, None, embeddings)
+    found, _ = search.run(targets, chosen.device, workers)
+    result = revise(models, room, targets, found, {}, chosen.scene, *method, workers)
+    return with_notes(result, Path(source).name, library.notes)
+
+
+def _targets(
+    scan: LoadedScan, models: Library, objects: Objects, chosen: Settings, threads: int
+) -> tuple[Source, SceneTargets]:
+    """What the rules `detect`, `verify` and `objects` do."""
+    room, kinds, device = scan._scan, models.categories, chosen.device
     frames = None if chosen.objects.cameras == "virtual" else scan._frames
     if chosen.objects.cameras == "captured" and not frames:
         raise InputError(f"The scan {scan.name} has no frames. Set objects.cameras to auto.")
     source: Source = "boxes"
-    asked: list[Request] | Detections | str
     if isinstance(objects, str | os.PathLike):
         source = choose_source(os.fspath(objects), bool(room.labels), chosen.detect)
         check_source(source, f"The scan {scan.name}", bool(room.labels))
-        asked = str(source)
-    else:
-        asked = from_entries(room, {"objects": list(objects)}, "`objects`")
-    method, kinds, device = (chosen.search, chosen.refine), models.categories, chosen.device
     if is_detector(source):
         weights = weights_of(source, chosen.detect)
         names = None if kinds == [UNCATEGORIZED] else kinds
-        asked = detect(source, weights, room, scan._frames, names, device, workers).distinct
+        found = detect(source, weights, room, scan._frames, names, device, threads).distinct
         if chosen.detect.verify:
-            asked = verified(models, room, frames, asked, chosen.objects.mapping, *method, workers)
+            method = chosen.search, chosen.refine
+            found = verified(models, room, frames, found, chosen.objects.mapping, *method, threads)
+        room, asked = with_account(room, found), from_detections(found)
+    elif isinstance(objects, str | os.PathLike):
+        asked = from_labels(room) if source == "labels" else from_file(room, Path(source))
+    else:
+        asked = from_entries(room, {"objects": list(objects)}, "`objects`")
     seeing = chosen.objects, chosen.detect.silhouettes
-    targets = targets_of(room, frames, asked, kinds, *seeing, device, workers)
-    embeddings = {}
-    if chosen.search.embeds_objects:
-        embeddings = embed_targets(room.mesh, targets, library._checkpoint)
-    search = SceneSearch(library._manifest, room, *method, None, embeddings)
-    found, _ = search.run(targets, device, workers)
-    result = revise(models, room, targets, found, {}, chosen.scene, *method, workers)
-    return with_notes(result, Path(source).name, library.notes)
+    return source, targets_of(room, frames, asked, kinds, *seeing, device, threads)
 
 
 def settings_of(call: str, changes: Changes) -> Settings:
     overrides = nested((changes or {}).items())
     chosen = default_config().settings_with(overrides, "`settings`")
-    for section in overrides.keys() - {"preset", *SECTIONS[call]}:
-        owners = [name for name, sections in SECTIONS.items() if section in sections]
-        raise InputError(
-            f"{section} has no effect here. Give it to {owners[0] if owners else 'the workflow'}."
-        )
+    if section := min(overrides.keys() - {"preset", *SECTIONS[call]}, default=None):
+        owner = next((name for name in SECTIONS if section in SECTIONS[name]), "the workflow")
+        raise InputError(f"{section} has no effect here. Give it to {owner}.")
     return chosen
 
 

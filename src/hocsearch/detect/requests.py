@@ -1,7 +1,10 @@
 """Detections as the objects stage takes them, and as the user is told of them."""
 
+from dataclasses import replace
+
 from hocsearch.detect.types import Detections
 from hocsearch.objects.types import Request
+from hocsearch.scan.types import Scan
 
 
 def from_detections(detections: Detections) -> list[Request]:
@@ -11,6 +14,7 @@ def from_detections(detections: Detections) -> list[Request]:
     ]
 
 
-def account(detections: Detections) -> str:
+def with_account(scan: Scan, detections: Detections) -> Scan:
     counts = ", ".join(f"{step} {count:,}" for step, count in detections.counts.items())
-    return f"Objects were found by {detections.source}. Counts after each step: {counts}."
+    note = f"Objects were found by {detections.source}. Counts after each step: {counts}."
+    return replace(scan, notes=(*scan.notes, note))

@@ -1,6 +1,7 @@
 """What every detector returns."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,3 +18,8 @@ class Detections:
     source: str  # the detector, as the user is told it
     found: list[Detection]  # the most confident first
     counts: dict[str, int] = field(default_factory=dict)  # what each of its steps left, in order
+
+
+class Found(NamedTuple):
+    distinct: Detections  # for the search: confident, disjoint, and with runner-up labels
+    ranked: Detections  # for average precision, which does not mind duplicates

@@ -3,20 +3,14 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from hocsearch.detect.clusters import with_clusters
 from hocsearch.detect.distinct import distinct, pooled
 from hocsearch.detect.room import prepare_room
 from hocsearch.detect.submission import read_submission
-from hocsearch.detect.types import Detections
+from hocsearch.detect.types import Found
 from hocsearch.pipeline.sources import IN_IMAGES, Source
 from hocsearch.scan.types import Frames, Scan
-
-
-class Found(NamedTuple):
-    distinct: Detections  # for the search
-    ranked: Detections  # for average precision, which does not mind duplicates
 
 
 def detect(

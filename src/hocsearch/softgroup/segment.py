@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from hocsearch.detect.distinct import distinct
-from hocsearch.detect.types import Detection, Detections
+from hocsearch.detect.types import Detection, Detections, Found
 from hocsearch.scan.types import Scan
 from hocsearch.shapegf.networks import torch_device, torch_threads
 from hocsearch.softgroup.checkpoint import SHIPPED, load_network
@@ -21,17 +20,12 @@ GAP = 0.15  # metres of empty space that cut a fragment off from its mask
 LEAST_FRAGMENT = 0.15  # share of a mask's largest part, for a fragment to stay
 
 
-class Segmentation(NamedTuple):
-    distinct: Detections  # for the search: confident, disjoint, and with runner-up labels
-    ranked: Detections  # for average precision: every proposal as every class that it may be
-
-
 def segment(scan: Scan, checkpoint: Path | None, device: str, threads: int) -> Detections:
     """Without a checkpoint, the shipped model is used."""
     return segmentation(scan, checkpoint, device, threads).distinct
 
 
-def segmentation(scan: Scan, checkpoint: Path | None, device: str, threads: int) -> Segmentation:
+def segmentation(scan: Scan, checkpoint: Path | None, device: str, threads: int) -> Found:
     network = load_network(checkpoint or SHIPPED).to(torch_device(device))
     source = f"SoftGroup ({checkpoint.name if checkpoint else 'the small shipped model'})"
     if network.architecture.colored and scan.colors is None:
@@ -56,7 +50,7 @@ def segmentation(scan: Scan, checkpoint: Path | None, device: str, threads: int)
     ranked = Detections(source, candidates, counts)
     few = distinct(ranked)
     few = replace(few, found=[without_strays(each, cloud.points) for each in few.found])
-    return Segmentation(on_scan(few), on_scan(ranked))
+    return Found(on_scan(few), on_scan(ranked))
 
 
 def without_strays(detection: Detection, points: np.ndarray) -> Detection:

@@ -1,12 +1,10 @@
 """The scan and perhaps its detections -> its objects, each with a box, vertices and frames."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from hocsearch.detect.requests import account, from_detections
+from hocsearch.detect.requests import from_detections, with_account
 from hocsearch.detect.storage import read_detections
-from hocsearch.detect.types import Detections
-from hocsearch.objects import requests
+from hocsearch.objects.requests import from_annotations, from_file, from_labels
 from hocsearch.objects.select import select_targets
 from hocsearch.objects.storage import write_targets
 from hocsearch.objects.types import Request, SceneTargets
@@ -30,9 +28,13 @@ def run(
     device: str = "cpu",
 ) -> None:
     scan = load_scan(job.inputs[0])
-    truth = annotations_of(annotations, scan.name) if annotations else None
-    found = read_detections(job.inputs[1]) if job.inputs[1:] else None
-    asked = requests.from_annotations(scan, truth) if truth is not None else found or source
+    if annotations:
+        asked = from_annotations(scan, annotations_of(annotations, scan.name))
+    elif job.inputs[1:]:
+        found = read_detections(job.inputs[1])
+        scan, asked = with_account(scan, found), from_detections(found)
+    else:
+        asked = from_labels(scan) if source == "labels" else from_file(scan, Path(source))
     frames = None if settings.cameras == "virtual" else open_frames(path, scan)
     targets = targets_of(
         scan, frames, asked, categories, settings, silhouettes, device, job.threads
@@ -43,19 +45,13 @@ def run(
 def targets_of(
     scan: Scan,
     frames: Frames | None,
-    asked: list[Request] | Detections | str,  # the text is "labels", or an objects file's path
+    asked: list[Request],
     categories: list[str],
     settings: ObjectSettings,
     silhouettes: SilhouetteSettings | None,
     device: str,
     threads: int,
 ) -> SceneTargets:
-    if isinstance(asked, Detections):
-        scan, asked = replace(scan, notes=(*scan.notes, account(asked))), from_detections(asked)
-    elif asked == "labels":
-        asked = requests.from_labels(scan)
-    elif isinstance(asked, str):
-        asked = requests.from_file(scan, Path(asked))
     mapping = read_mapping(settings.mapping)
     targets = select_targets(scan, frames, asked, categories, mapping, settings)
     if not (silhouettes and silhouettes.enabled):
