@@ -90,7 +90,7 @@ def keys_of(schema, prefix=""):
 
 
 def planned(run):
-    return Plan(default_config().model_copy(update={"runs": {"run": Run(**run)}}), "run")
+    return Plan(default_config(), "run", Run(**run))
 
 
 def orders(run):

@@ -17,7 +17,8 @@ from pydantic import (
 from hocsearch.validation import Record
 
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
-Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
+Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
+Up = Literal["auto", Axis]
 
 
 class LibrarySettings(Record):

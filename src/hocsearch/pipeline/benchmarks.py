@@ -5,9 +5,8 @@ from typing import Any
 
 from hocsearch import store
 from hocsearch.errors import InputError
-from hocsearch.files import stamp
 from hocsearch.pipeline.orders import Terms, order_of
-from hocsearch.pipeline.plan import Plan
+from hocsearch.pipeline.plan import Plan, missing
 from hocsearch.retrieval.layout import find_meshes
 from hocsearch.retrieval.registry import module_of, system_names
 from hocsearch.retrieval.tables import SOURCE, files_under, read_tables
@@ -50,7 +49,7 @@ class BenchmarkPlan:
             case "stand_in":
                 return self._stand_in_terms()
             case "gather":
-                return {"folder": given.folder}, given.folder and _distributed(given.folder)
+                return {"folder": given.folder}, given.folder and self._distributed(given.folder)
             case "rank":
                 chosen = given.model_dump(include={"sizes", "backbone", "seed", "query_up"})
                 chosen |= {"system": system, "device": self._plan.settings.device}
@@ -64,24 +63,18 @@ class BenchmarkPlan:
         if not given.modelnet:
             return chosen | {"scan_settings": None}, None
         scans = [path for paths in given.scans.values() for path in paths]
-        if missing := [str(path) for path in (given.modelnet, *scans) if not path.exists()]:
-            head = "These do not exist. Put the data there, or correct the paths:"
-            raise InputError("\n  ".join([head, *missing, f"{REAL_SOURCES}."]))
+        if absent := [str(path) for path in (given.modelnet, *scans) if not path.exists()]:
+            raise missing([*absent, f"{REAL_SOURCES}."])
         files = [*files_under(given.modelnet), *(f for s in scans for f in locate(s).surface_files)]
-        return chosen | {"scan_settings": self._plan.values["scan"]}, _stamps(files)
+        return chosen | {"scan_settings": self._plan.values["scan"]}, self._plan.stats(files)
 
-
-def _distributed(folder: Path) -> list[Any]:
-    """The stat data of a data set's tables and meshes, once it is known to be whole."""
-    if not folder.is_dir():
-        raise InputError(
-            f"ObjectNN is not in {folder}. {SOURCE}, or correct `folder` in config.yaml, which "
-            "`hocsearch init` writes. Without "
-            "it, try the target results/retrieval_demo.json."
-        )
-    tables = read_tables(folder)
-    return [tables, _stamps(list(find_meshes(folder, tables).values()))]
-
-
-def _stamps(paths: list[Path]) -> list[Any]:
-    return [(str(path), *stamp(path.stat())) for path in paths]
+    def _distributed(self, folder: Path) -> list[Any]:
+        """The stat data of a data set's tables and meshes, once it is known to be whole."""
+        if not folder.is_dir():
+            place = f"runs: {{{self._plan.name}: {{benchmark: {{folder: PATH}}}}}}"
+            raise InputError(
+                f"ObjectNN is not in {folder}. {SOURCE}, or give its place in config.yaml: "
+                f"`{place}`. Without it, try the target results/retrieval_demo.json."
+            )
+        tables = read_tables(folder)
+        return [tables, self._plan.stats(find_meshes(folder, tables).values())]

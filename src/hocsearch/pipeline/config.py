@@ -10,7 +10,7 @@ import yaml
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from hocsearch.errors import InputError
-from hocsearch.settings import Settings, UserPath
+from hocsearch.settings import Axis, Settings, UserPath
 from hocsearch.store import PACKAGE
 from hocsearch.validation import Record, suggestion, validate
 
@@ -32,7 +32,7 @@ class Benchmark(Record):
     """ObjectNN in `folder`, or a stand-in for it: from `modelnet` and `scans`, or generated."""
 
     folder: UserPath | None = None
-    query_up: Literal["x", "y", "z", "-x", "-y", "-z"] = "y"
+    query_up: Axis = "y"
     modelnet: UserPath | None = None
     scans: dict[Literal["train", "validation", "test"], list[UserPath]] = Field(
         default_factory=dict

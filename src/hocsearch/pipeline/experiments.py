@@ -83,6 +83,6 @@ class Experiments:
         plans = {}
         for boxes, source in SOURCES.items():
             variant = run.model_copy(update={"objects": source, "settings": settings})
-            plans[boxes] = Plan(self._config.model_copy(update={"runs": {name: variant}}), name)
+            plans[boxes] = Plan(self._config, name, variant)
         plans["instances"].files = plans["annotated"].files  # A scene may lack labels.
         return plans

@@ -43,7 +43,7 @@ def run_scan(
         overrides=str(out.absolute() / OVERRIDES),
         settings=settings.model_dump(mode="json"),
     )
-    plan = Plan(config.model_copy(update={"runs": {RUN: run}}), RUN)
+    plan = Plan(config, RUN, run)
     plan.check()
     source = plan.objects_source(LONE_SCENE)
     _check_out(out, plan, source)

@@ -13,7 +13,7 @@ from hocsearch.files import stamp
 from hocsearch.generate.names import scene_names
 from hocsearch.library.catalog import CatalogEntry, list_models
 from hocsearch.library.categories import canonical
-from hocsearch.pipeline.config import Config
+from hocsearch.pipeline.config import Config, Run
 from hocsearch.pipeline.sources import (
     CHECKPOINT_SOURCE,
     Source,
@@ -37,9 +37,14 @@ OVERRIDES = "overrides.json"
 LONE_SCENE = "scan"  # the folder of a run's only scan, whose own name may be any text
 
 
+def missing(lines: Iterable[str]) -> InputError:
+    head = "These do not exist. Put the data there, or correct the paths:"
+    return InputError("\n  ".join([head, *lines]))
+
+
 class Plan:
-    def __init__(self, config: Config, name: str) -> None:
-        self.name, self.run = name, config.runs[name]
+    def __init__(self, config: Config, name: str, run: Run | None = None) -> None:
+        self.name, self.run = name, run or config.runs[name]
         self.settings = config.settings_with(self.run.settings, f"the settings of the run {name}")
         self.data = Path("results", name, "data").absolute()  # if it is generated
         self.library = self.run.library or self.data / "library"
@@ -140,7 +145,7 @@ class Plan:
     def stats(self, paths: Iterable[Path | str | None]) -> list[tuple[str, int, int]]:
         """Of those that are the user's files. Generated ones are a rule's output."""
         files = [p for p in paths if isinstance(p, Path) and not p.is_relative_to(self.data)]
-        return [(file.name, *stamp(file.stat())) for file in files if file.exists()]
+        return [(str(file), *stamp(file.stat())) for file in files if file.exists()]
 
     def scan_stats(self, scene: str) -> str:
         """A digest of the stat data of a scene's files, of which an export has thousands."""
@@ -165,14 +170,10 @@ class Plan:
         if run.objects in ("auto", "softgroup"):
             paths["detect.checkpoint"] = settings.detect.checkpoint
         gated = (SOURCES if run.scans else {}) | {"detect.checkpoint": CHECKPOINT_SOURCE}
-        missing = [
-            f"{key}: {path}" + (f"\n      {gated[key]}" if key in gated else "")
-            for key, path in paths.items()
-            if isinstance(path, Path) and not path.exists()
-        ]
-        if missing:
-            head = "These do not exist. Put the data there, or correct the paths:"
-            raise InputError("\n  ".join([head, *missing]))
+        absent = {k: p for k, p in paths.items() if isinstance(p, Path) and not p.exists()}
+        if absent:
+            hints = {key: f"\n      {hint}" for key, hint in gated.items()}
+            raise missing(f"{key}: {path}{hints.get(key, '')}" for key, path in absent.items())
 
     def _check_scene(self, scene: str, path: Path) -> ScanFiles:
         files, asked = locate(path), self._for(scene, self.run.objects)
