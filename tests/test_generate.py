@@ -200,18 +200,10 @@ def test_held_out_rooms_are_the_same_for_any_number_of_workers(whole, tmp_path):
     assert not any((whole.folder / "library" / truth.model).exists() for truth in held_out.truths)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"counts": {"piano": 3}}, "Choose from: chair"),
-        ({"counts": {"chair": 0}}, "at least one"),
-        ({"counts": {}}, "No furniture"),
-        ({"unobserved": 40}, "0 to 1"),
-    ],
-)
-def test_bad_options_are_named(tmp_path, change, message):
+@pytest.mark.parametrize(("counts", "message"), [({"piano": 3}, "Choose from"), ({}, "No furn")])
+def test_furniture_that_cannot_be_generated_is_named(tmp_path, counts, message):
     with pytest.raises(InputError, match=message):
-        write_dataset(tmp_path, **OPTIONS | change, workers=1)
+        write_dataset(tmp_path, **OPTIONS | {"counts": counts}, workers=1)
     assert not contents(tmp_path)
 
 

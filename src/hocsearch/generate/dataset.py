@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from hocsearch.errors import InputError
 from hocsearch.files import write_json
 from hocsearch.generate.dice import Dice
 from hocsearch.generate.layout import choose_furniture, furnish
@@ -32,8 +31,6 @@ def write_rooms(
     `unobserved` is the share of each piece's seen surface that is cut from the frames and the mesh.
     """
     check_counts(counts)
-    if not 0 <= unobserved <= 1:
-        raise InputError(f"Cannot leave {unobserved} of an object unobserved. Give 0 to 1.")
 
     def write_room(number: int, scene: str) -> dict[str, Any]:
         dice = Dice("room", seed, number)

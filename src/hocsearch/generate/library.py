@@ -10,6 +10,7 @@ from hocsearch.files import atomic
 from hocsearch.generate.furniture import DESIGNERS, Piece, make_piece
 from hocsearch.geometry.transforms import affine, transform, upright_from
 from hocsearch.library.categories import SYNSETS
+from hocsearch.validation import suggestion
 
 SYNSET_OF = {name: synset for synset, name in SYNSETS.items()}
 
@@ -17,11 +18,8 @@ SYNSET_OF = {name: synset for synset, name in SYNSETS.items()}
 def check_counts(counts: dict[str, int]) -> None:
     if not counts:
         raise InputError(f"No furniture to generate. Ask for some of: {', '.join(DESIGNERS)}.")
-    for category, count in counts.items():
-        if category not in DESIGNERS:
-            raise InputError(f"Cannot generate '{category}'. Choose from: {', '.join(DESIGNERS)}.")
-        if count < 1:
-            raise InputError(f"Cannot generate {count} of '{category}'. Ask for at least one.")
+    if unknown := min(counts.keys() - DESIGNERS, default=None):
+        raise InputError(f"Cannot generate {unknown!r}. {suggestion(unknown, DESIGNERS)}")
 
 
 def model_from_piece(piece: Piece) -> np.ndarray:  # (4, 4)

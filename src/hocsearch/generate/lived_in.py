@@ -18,6 +18,7 @@ from hocsearch.generate.scannet import write_instances, write_ply
 from hocsearch.generate.sensor import degrade, intrinsics, tracked
 from hocsearch.generate.simulation import Simulation, nearest_thing
 from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.mesh import joined
 from hocsearch.geometry.transforms import look_at, yaw_rotation
 from hocsearch.kernels.render import Renderer
 
@@ -132,7 +133,7 @@ def views(
     things: list[Thing], size: np.ndarray, dice: Dice
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Depth frames of the things, taken from all over the room or from one part of it."""
-    renderer = Renderer(p.joined([thing.shape for thing in things]))
+    renderer = Renderer(joined([thing.shape for thing in things]))
     points = np.vstack([thing.samples for thing in things])
     points = points[points[:, 2] < dice(1.2, ROOM_HEIGHT)]
     reach = size[:2] / 2 - 0.3

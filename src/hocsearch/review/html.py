@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
 
 from hocsearch.files import atomic
 
@@ -26,9 +25,7 @@ def write_html(path: Path, template: str, scripts: Sequence[str], **values: Any)
     environment.filters["percent"] = _percent
     script = "\n".join((ASSETS / name).read_text(encoding="utf-8") for name in scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    text = environment.get_template(template).render(
-        script=Markup(script), script_digest=digest, **values
-    )
+    text = environment.get_template(template).render(script=script, script_digest=digest, **values)
     with atomic(path) as partial:  # A file's name need not be valid Unicode.
         partial.write_text(text, encoding="utf-8", errors="replace")
 

@@ -41,14 +41,12 @@ def write_index(
             }
         )
     tiles.sort(key=_doubt)
-    failures = dict.fromkeys(report["failed_scenes"], "See its logs.") | report.get("failures", {})
     write_html(
         path,
         "index.html",
         (),
         report=report,
         tiles=tiles,
-        failures=failures,
         curves=[_curve(report, error) for error in CURVES] if report.get("objects") else [],
         calibration=_calibration(report, scenes),
     )

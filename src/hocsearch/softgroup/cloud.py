@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from hocsearch.errors import InputError
+from hocsearch.geometry.grid import means
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.scan.types import Scan
 from hocsearch.softgroup.architecture import Architecture
@@ -67,15 +68,11 @@ def resample(scan: Scan, architecture: Architecture) -> tuple[Cloud, np.ndarray]
     cells = np.floor(points / architecture.spacing).clip(-FARTHEST_CELL, FARTHEST_CELL).astype(int)
     cells -= cells.min(axis=0, initial=0)
     keys = np.ravel_multi_index(tuple(cells.T), cells.max(axis=0, initial=0) + 1)
-    _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
-
-    def means(columns: np.ndarray) -> np.ndarray:
-        return np.stack([np.bincount(cell, each) / counts for each in columns], 1, dtype=np.float32)
-
-    points, floor = means(points.T), np.zeros(3, np.float32)
+    cell = np.unique(keys, return_inverse=True)[1]
+    points, floor = means(cell, points).astype(np.float32), np.zeros(3, np.float32)
     if not architecture.colored:
         normals = vectors[face].T / areas[face]
-        traits = means(normals[ROWS] * normals[COLUMNS])
+        traits = means(cell, (normals[ROWS] * normals[COLUMNS]).T).astype(np.float32)
         if len(level := points[traits[:, -1] > LEVEL, 2]):
             floor[2] = np.quantile(level, BELOW_FLOOR)
     elif scan.colors is None:
