@@ -125,6 +125,7 @@ def test_a_rerun_over_damaged_files_equals_a_fresh_run_on_other_cores_and_anothe
         (["--set", "preset=papers"], "Did you mean 'paper'"),
         (["--set", "embedding.checkpoint=gone.pt"], "gone.pt"),
         (["--objects", "gone.json"], "gone.json"),
+        (["--objects", "annotations"], "need the run's annotations"),
         (["--library", "gone"], "gone"),
         (["--objects", "softgroup", "--set", "detect.checkpoint=gone.pth"], "thangvubk/SoftGroup"),
         (["--out", "busy"], "Another run"),

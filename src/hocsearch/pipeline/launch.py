@@ -23,6 +23,7 @@ from hocsearch.pipeline.publish import ALIGNMENTS, ALWAYS, publish
 from hocsearch.pipeline.relevance import in_effect
 from hocsearch.pipeline.rules import deliveries, manifest_of, scene_files
 from hocsearch.pipeline.sources import NAMES, Source
+from hocsearch.validation import validate
 
 RUN = "run"
 PROVENANCE = "provenance.json"
@@ -36,13 +37,9 @@ def run_scan(
         start_server()  # It loads while Snakemake starts.
     config = default_config()
     settings = config.settings_with(parse_overrides(assignments), "--set")
-    run = Run(
-        scan=scan,
-        library=library,
-        objects=objects,
-        overrides=str(out.absolute() / OVERRIDES),
-        settings=settings.model_dump(mode="json"),
-    )
+    given = {"scan": scan, "library": library, "objects": objects}
+    given |= {"overrides": str(out.absolute() / OVERRIDES)}
+    run = validate(Run, given | {"settings": settings.model_dump(mode="json")}, "the command")
     plan = Plan(config, RUN, run)
     plan.check()
     source = plan.objects_source(LONE_SCENE)
