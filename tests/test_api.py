@@ -80,3 +80,10 @@ def test_alignments_of_the_first_release_open_whole(tmp_path):
     new = json.loads((tmp_path / "new.json").read_text())
     assert item.items() <= new.pop("objects")[0].items()
     assert (old | {"objects": None}).items() <= (new | {"objects": None}).items()
+
+
+@pytest.mark.parametrize("text", ["[]", '{"objects": []}', '{"format": 1, "objects": [{}]}'])
+def test_another_json_file_is_not_taken_for_alignments(tmp_path, text):
+    (tmp_path / "other.json").write_text(text)
+    with pytest.raises(hocsearch.InputError, match=r"other\.json is not as hocsearch writes"):
+        hocsearch.SceneAlignments.read(tmp_path / "other.json")

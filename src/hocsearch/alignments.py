@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from hocsearch.errors import InputError
 from hocsearch.files import check_format, read_json, write_json
 
 FORMAT = 1
@@ -57,8 +58,13 @@ class SceneAlignments:
     @classmethod
     def read(cls, path: Path) -> "SceneAlignments":
         record = read_json(path)
-        check_format(path, record.pop("format"), FORMAT)
-        return cls(**record | {"objects": [parse_alignment(item) for item in record["objects"]]})
+        try:
+            check_format(path, record.pop("format"), FORMAT)
+            return cls(**record | {"objects": list(map(parse_alignment, record["objects"]))})
+        except (AttributeError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{path} is not as hocsearch writes it: {error!r}. Give an alignments.json."
+            ) from error
 
 
 def parse_alignment(record: dict[str, Any]) -> Alignment:
