@@ -86,11 +86,6 @@ def test_degenerate_embeddings_give_shallow_trees(embeddings, deepest):
     assert tree.depth.max() <= deepest
 
 
-def test_a_split_needs_two_parts():
-    with pytest.raises(InputError, match="2 or more"):
-        cluster(random_embeddings(4), 1, 0)
-
-
 def test_children_leaves_and_depth_match_a_walk():
     rng = np.random.default_rng(0)
     parent = [-1] + [rng.integers(max(0, node - 9), node) for node in range(1, 300)]

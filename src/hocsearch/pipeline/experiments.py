@@ -20,7 +20,7 @@ class Experiments:
         """Each protocol with each scene that has what it needs."""
         plan = self._variants["annotated"]
         plan.check()
-        labelled = [s for s in plan.scenes if s not in plan.files or plan.files[s].has_labels]
+        labelled = filter(plan.has_labels, plan.scenes)
         return [("annotated", s) for s in plan.scenes] + [("instances", s) for s in labelled]
 
     def order(self, stage: str, scene: str, boxes: str) -> str:

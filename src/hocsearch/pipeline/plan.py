@@ -11,8 +11,9 @@ from hocsearch.errors import InputError
 from hocsearch.export.names import MODULES
 from hocsearch.files import stamp
 from hocsearch.generate.names import scene_names
-from hocsearch.library.catalog import CatalogEntry, list_models
+from hocsearch.library.catalog import list_models
 from hocsearch.library.categories import canonical
+from hocsearch.library.listing import CatalogEntry
 from hocsearch.pipeline.config import Config, Run
 from hocsearch.pipeline.sources import (
     CHECKPOINT_SOURCE,
@@ -118,10 +119,12 @@ class Plan:
                     "project's folder."
                 )
 
+    def has_labels(self, scene: str) -> bool:
+        return scene not in self.files or self.files[scene].has_labels
+
     def objects_source(self, scene: str) -> Source:
         if scene not in self._sources:
-            has_labels = scene not in self.files or self.files[scene].has_labels
-            asked = self._for(scene, self.run.objects)
+            asked, has_labels = self._for(scene, self.run.objects), self.has_labels(scene)
             self._sources[scene] = choose_source(asked, has_labels, self.settings.detect)
         return self._sources[scene]
 

@@ -1,7 +1,7 @@
 """A prepared library as the search sees it: pools of numbered models, each with its tree."""
 
 import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,12 @@ from hocsearch.geometry.mesh import Mesh
 from hocsearch.kernels.device import Device
 from hocsearch.kernels.packing import ModelArrays, unpack_points
 from hocsearch.library.categories import of_kind
-from hocsearch.library.shards import open_shard
+from hocsearch.library.shards import Shard, open_shard
 from hocsearch.library.source import exists
 from hocsearch.library.stored import stored_mesh
 from hocsearch.search.fits import first_of_each
 from hocsearch.search.poses import SIZE, resized, sizes, stepped
-from hocsearch.tree.nodes import NONE, Tree, branch
+from hocsearch.tree.nodes import NONE, Tree, branch, flat_tree, pruned
 from hocsearch.tree.storage import read_tree
 
 SAME_SIZE = 0.002  # relative difference within which two copies of a shape are one model
@@ -89,7 +89,7 @@ class Pool:
         # Where sizes are true, one shape in two sizes is two models.
         size = np.where(self.sized, np.rint(np.log(self.proportions.max(axis=1)) / SAME_SIZE), 0.5)
         kept[usable[first_of_each((self.shapes + 1j * size)[usable])]] = True
-        trees = [pruned for tree in self.trees if (pruned := _pruned(tree, kept))]
+        trees = [left for tree in self.trees if (left := pruned(tree, kept))]
         if not trees:
             raise InputError(f"All its models are gone from the library, such as {min(names)}.")
         return replace(self, trees=trees)
@@ -133,7 +133,6 @@ class Library:
         self.manifest, self.folder = manifest, Path(manifest["folder"])
         self.device = device
         self._categories = manifest["categories"]
-        self._scale = manifest.get("scale", "free")
         self._pools: dict[str | None, tuple[Pool, Pool]] = {}  # with and without copies
         self._lock = threading.Lock()
 
@@ -165,7 +164,7 @@ class Library:
         kept = [n for n, name in enumerate(pool.names) if name in only and name not in gone]
         if not kept:
             raise InputError(f"The scene's own pool has no model of the category {category!r}.")
-        return replace(pool, trees=[_flat_tree(kept)])
+        return replace(pool, trees=[flat_tree(kept)])
 
     def missing(self, names: Iterable[str]) -> list[str]:
         """Those whose files have left the library since it was prepared."""
@@ -175,7 +174,8 @@ class Library:
         entries = self.entries(category)
         if not entries:
             raise InputError(f"Every model of the category {category!r} was rejected as broken.")
-        shards, trees, categories, metres, unsized = [], [], [], [], set()  # type: ignore[var-annotated]
+        shards, trees, categories = list[Shard](), list[Tree](), list[str]()
+        metres, unsized = list[float](), set[str]()
         for name, entry in entries.items():
             shards += [open_shard(store.entry("shards", shard)) for shard in entry["shards"]]
             tree = read_tree(store.entry("trees", entry["tree"]))
@@ -189,19 +189,20 @@ class Library:
         sized = np.isfinite(metres) & np.array([name not in unsized for name in names])
         extents = np.concatenate([shard.size for shard in shards])
         extents *= np.where(sized, metres, 1.0)[:, None]
+        arrays = [shard.arrays for shard in shards]
         return Pool(
-            names,
-            categories,
-            np.concatenate([shard.unit_from_file for shard in shards]),
-            extents,
-            trees,
-            [name for entry in entries.values() for name in entry["embeddings"]],
-            [shard.arrays for shard in shards],
-            self.device,
-            self.device.hold_models([shard.arrays for shard in shards]),
-            self._scale,
-            sized,
-            _numbered(np.concatenate([shard.shape for shard in shards])),
+            names=names,
+            categories=categories,
+            unit_from_file=np.concatenate([shard.unit_from_file for shard in shards]),
+            proportions=extents,
+            trees=trees,
+            embeddings=[name for entry in entries.values() for name in entry["embeddings"]],
+            shards=arrays,
+            device=self.device,
+            models=self.device.hold_models(arrays),
+            scale=self.manifest["scale"],
+            sized=sized,
+            shapes=_numbered(np.concatenate([shard.shape for shard in shards])),
         )
 
 
@@ -210,24 +211,3 @@ def _numbered(digests: np.ndarray) -> np.ndarray:
     return np.where(
         digests, np.unique(digests, return_inverse=True)[1], -1 - np.arange(len(digests))
     )
-
-
-def _pruned(tree: Tree, kept: np.ndarray) -> Tree | None:
-    """The tree of the models that are `kept`, if it has any."""
-    nodes = tree.leaves[kept[tree.model[tree.leaves]]]
-    if len(nodes) in (0, len(tree.leaves)):
-        return tree if len(nodes) else None
-    member = np.full_like(tree.model, NONE)
-    member[nodes] = tree.model[nodes]
-    while len(nodes := nodes[nodes > 0]):
-        member[tree.parent[nodes]] = member[nodes]
-        nodes = np.unique(tree.parent[nodes])
-    alive = member != NONE
-    parent = np.where(tree.parent == NONE, NONE, (np.cumsum(alive) - 1)[tree.parent])
-    model = np.where(kept[tree.model], tree.model, member)
-    return Tree(parent[alive].astype(np.int32), model[alive])
-
-
-def _flat_tree(models: Sequence[int]) -> Tree:
-    parent = np.array([NONE] + [0] * len(models), dtype=np.int32)
-    return Tree(parent, np.array([models[0], *models], dtype=np.int32))

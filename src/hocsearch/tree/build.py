@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from hocsearch import store
-from hocsearch.errors import InputError
 from hocsearch.shapegf.embed import read_embeddings
 from hocsearch.tree.kmeans import kmeans
 from hocsearch.tree.nodes import NONE, Tree
@@ -32,14 +31,12 @@ def build_trees(manifest: dict[str, Any], k: int, seed: int) -> dict[str, Any]:
     return {**manifest, "categories": categories}
 
 
-def cluster(embeddings: np.ndarray, k: int, seed: int) -> Tree:  # (M, Z), M >= 1
+def cluster(embeddings: np.ndarray, k: int, seed: int) -> Tree:  # (M, Z), M >= 1, k >= 2
     """Split by k-means again and again, until each model has a leaf. Nodes are in level order.
 
     Where k-means cannot tell models apart, or sheds so few at a time that the tree would grow
     deep, the cluster is cut into equal parts instead.
     """
-    if k < 2:
-        raise InputError(f"A HOC-Tree cannot split its clusters {k} ways. Set k to 2 or more.")
     rng = np.random.default_rng(seed)
     max_depth = 2 * _balanced_depth(len(embeddings), k) + SPARE_LEVELS
     parents: list[int] = []

@@ -68,3 +68,24 @@ def branch(name: str, subtrees: Sequence[Tree]) -> Tree:
             [tree.properties.get(other, np.full_like(tree.parent, NONE)) for tree in subtrees]
         )
     return Tree(parent, model, properties)
+
+
+def pruned(tree: Tree, kept: np.ndarray) -> Tree | None:
+    """The tree of the models that are `kept`, if it has any."""
+    nodes = tree.leaves[kept[tree.model[tree.leaves]]]
+    if len(nodes) in (0, len(tree.leaves)):
+        return tree if len(nodes) else None
+    member = np.full_like(tree.model, NONE)
+    member[nodes] = tree.model[nodes]
+    while len(nodes := nodes[nodes > 0]):
+        member[tree.parent[nodes]] = member[nodes]
+        nodes = np.unique(tree.parent[nodes])
+    alive = member != NONE
+    parent = np.where(tree.parent == NONE, NONE, (np.cumsum(alive) - 1)[tree.parent])
+    model = np.where(kept[tree.model], tree.model, member)
+    return Tree(parent[alive].astype(np.int32), model[alive])
+
+
+def flat_tree(models: Sequence[int]) -> Tree:
+    parent = np.array([NONE] + [0] * len(models), dtype=np.int32)
+    return Tree(parent, np.array([models[0], *models], dtype=np.int32))
