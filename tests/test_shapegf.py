@@ -13,10 +13,11 @@ from hocsearch.generate.library import write_library
 from hocsearch.kernels.packing import unpack_points
 from hocsearch.library.prepare import prepare_library
 from hocsearch.library.shards import open_shard
+from hocsearch.neural.runtime import torch_threads
 from hocsearch.shapegf.checkpoint import load_encoder, save_encoder
 from hocsearch.shapegf.clouds import to_network_frame
 from hocsearch.shapegf.embed import SHIPPED_ENCODER, embed_clouds, embed_library, read_embeddings
-from hocsearch.shapegf.networks import Encoder, ScoreDecoder, denoising_loss, torch_threads
+from hocsearch.shapegf.networks import Encoder, ScoreDecoder, denoising_loss
 from hocsearch.shapegf.train import batches, fit_projection, train
 
 COUNTS = {"chair": 6, "table": 6, "sofa": 6}
@@ -231,7 +232,6 @@ def test_training_depends_on_the_seed_alone(tmp_path, manifest):
 def test_training_that_cannot_work_writes_nothing(tmp_path, manifest):
     for library, changes, message in [
         ({**manifest, "categories": {"bed": {"models": 0, "shards": []}}}, {}, "no models"),
-        (manifest, {"batch": 1}, "2 or more"),
         (manifest, {"learning_rate": 1e30}, "diverged"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from torch.nn.functional import conv3d, conv_transpose3d, pad
 
 from hocsearch.errors import InputError
-from hocsearch.shapegf.networks import torch_threads
+from hocsearch.neural.runtime import torch_threads
 from hocsearch.softgroup.architecture import ARCHITECTURES
 from hocsearch.softgroup.checkpoint import SHIPPED, load_network
 from hocsearch.softgroup.cloud import Cloud

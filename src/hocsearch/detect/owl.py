@@ -5,7 +5,7 @@ import torch
 
 from hocsearch.detect.pretrained import image_tensor, load_weights, loading
 from hocsearch.detect.vocabulary import Vocabulary
-from hocsearch.shapegf.networks import torch_threads
+from hocsearch.neural.runtime import torch_threads
 
 EXAMPLE = "google/owlvit-base-patch32"
 PROMPT = "a photo of a {}"

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 
 from hocsearch.errors import InputError
-from hocsearch.shapegf.networks import torch_device, torch_threads
+from hocsearch.neural.runtime import torch_device, torch_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from hocsearch.errors import InputError
-from hocsearch.shapegf.checkpoint import load_strictly
+from hocsearch.neural.checkpoints import load_strictly
 
 ALEXNET_URL = "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth"
 TIMM = {  # repository and commit

@@ -12,10 +12,10 @@ import torch
 from hocsearch import store
 from hocsearch.detect.pretrained import on_threads
 from hocsearch.errors import InputError
+from hocsearch.neural.runtime import torch_device
 from hocsearch.progress import with_progress
 from hocsearch.retrieval.types import Query, Task
 from hocsearch.retrieval.views import Figure
-from hocsearch.shapegf.networks import torch_device
 
 CHUNK = 64  # objects in memory at a time
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from hocsearch import store
+from hocsearch.neural.runtime import torch_device, torch_threads
 from hocsearch.retrieval.backbones import DENSE, FULL_SIZE, load_backbone, normalised
 from hocsearch.retrieval.inputs import Encoding
 from hocsearch.retrieval.types import Task
 from hocsearch.retrieval.views import Figure, render
-from hocsearch.shapegf.networks import torch_device, torch_threads
 
 SMALL_SIZE = 64  # pixels
 FROZEN_LAYERS = 7  # of ResNet-18: its stem and three stages

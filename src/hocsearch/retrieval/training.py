@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from hocsearch import store
 from hocsearch.errors import InputError
+from hocsearch.neural.runtime import torch_device, torch_threads
 from hocsearch.progress import with_progress
 from hocsearch.retrieval.inputs import Inputs
 from hocsearch.retrieval.types import Task
-from hocsearch.shapegf.networks import torch_device, torch_threads
 
 Network = TypeVar("Network", bound=nn.Module)
 WEIGHT_DECAY = 0.05

@@ -90,8 +90,8 @@ def _weights_file(checkpoint: Path | None) -> Path:
 def _embed_shards(outputs: dict[str, Path], weights: Path, workers: int) -> None:
     from hocsearch.kernels.packing import MODEL_POINTS, unpack_points
     from hocsearch.library.shards import open_shard
+    from hocsearch.neural.runtime import torch_threads
     from hocsearch.shapegf.checkpoint import load_encoder
-    from hocsearch.shapegf.networks import torch_threads
 
     encoder = load_encoder(weights)
 
@@ -112,7 +112,7 @@ def _encode(encoder: "Encoder", clouds: Iterable[np.ndarray]) -> np.ndarray:  # 
     """Encode one cloud at a time: in a batch, its rounding would depend on the batch's size."""
     import torch
 
-    from hocsearch.shapegf.networks import torch_threads
+    from hocsearch.neural.runtime import torch_threads
 
     latents = []
     with torch_threads(1), torch.inference_mode():

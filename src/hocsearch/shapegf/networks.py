@@ -1,13 +1,8 @@
 """ShapeGF's encoder, score decoder and loss, with the authors' state_dict keys and shapes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu
-
-from hocsearch.errors import InputError
 
 NOISE_LEVELS = torch.logspace(0, -2, 10)  # sigma, where a shape spans [-1, 1]
 POOLED = 512  # features, each the maximum over the points
@@ -96,26 +91,3 @@ def denoising_loss(
     offsets = sigma[:, None, None] * torch.randn(clouds.shape, generator=generator).to(clouds)
     error = decoder(clouds + offsets, encoder(clouds), sigma) + offsets
     return (error.square().sum(dim=2).mean(dim=1) / (2 * sigma)).mean()
-
-
-def torch_device(device: str) -> str:
-    """Resolve the setting, which is cpu, cuda or auto."""
-    if device == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError(
-            f"device is cuda, but PyTorch {torch.__version__} finds no GPU. Check nvidia-smi and "
-            "that this is a CUDA build of PyTorch, or set device to auto or cpu."
-        )
-    return device
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    """Rounding depends on the number of threads, so fix it for a block and then put it back."""
-    previous = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(previous)

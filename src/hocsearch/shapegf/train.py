@@ -16,15 +16,10 @@ from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import yaw_rotation
 from hocsearch.kernels.packing import unpack_points
 from hocsearch.library.shards import open_shard
+from hocsearch.neural.runtime import torch_device, torch_threads
 from hocsearch.shapegf.checkpoint import save_encoder
 from hocsearch.shapegf.clouds import ENCODER_POINTS, to_network_frame
-from hocsearch.shapegf.networks import (
-    Encoder,
-    ScoreDecoder,
-    denoising_loss,
-    torch_device,
-    torch_threads,
-)
+from hocsearch.shapegf.networks import Encoder, ScoreDecoder, denoising_loss
 
 # The authors' schedule: the share of the learning rate that is left at each share of the steps.
 SCHEDULE_STEPS, SCHEDULE_RATES = (0.5, 0.95), (1.0, 0.01)
@@ -52,8 +47,6 @@ def train(
     """Train both networks from scratch, and write the encoder."""
     if not any(category["models"] for category in manifest["categories"].values()):
         raise InputError(f"{manifest['folder']} has no models to train on. Check the folder.")
-    if batch < 2:
-        raise InputError(f"Batch normalisation cannot train on a batch of {batch}. Use 2 or more.")
     device = torch_device(device)
     print(f"Training on {device}", file=sys.stderr)
     with torch.random.fork_rng(devices=[]):

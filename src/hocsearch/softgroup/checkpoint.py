@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hocsearch.errors import InputError
 from hocsearch.files import check_format
-from hocsearch.shapegf.checkpoint import load_strictly, read_checkpoint, save_checkpoint
+from hocsearch.neural.checkpoints import load_strictly, read_checkpoint, save_checkpoint
 from hocsearch.softgroup.architecture import ARCHITECTURES, Architecture
 from hocsearch.softgroup.network import SoftGroup
 

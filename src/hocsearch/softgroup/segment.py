@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 from hocsearch.detect.distinct import distinct
 from hocsearch.detect.types import Detection, Detections, Found
+from hocsearch.neural.runtime import torch_device, torch_threads
 from hocsearch.scan.types import Scan
-from hocsearch.shapegf.networks import torch_device, torch_threads
 from hocsearch.softgroup.checkpoint import SHIPPED, load_network
 from hocsearch.softgroup.cloud import nearest, resample
 from hocsearch.softgroup.grouping import components

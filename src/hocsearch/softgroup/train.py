@@ -12,9 +12,9 @@ from torch import nn
 
 from hocsearch import store
 from hocsearch.errors import InputError
+from hocsearch.neural.checkpoints import read_checkpoint, save_checkpoint
+from hocsearch.neural.runtime import torch_device, torch_threads
 from hocsearch.scan.storage import load_scan
-from hocsearch.shapegf.checkpoint import read_checkpoint, save_checkpoint
-from hocsearch.shapegf.networks import torch_device, torch_threads
 from hocsearch.softgroup.architecture import Architecture
 from hocsearch.softgroup.checkpoint import save_network
 from hocsearch.softgroup.examples import Example, example_of, varied

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
+from hocsearch.neural.runtime import torch_threads
 from hocsearch.objects.clouds import Shape, even_points, squared_up
 from hocsearch.retrieval.discriminant import Discriminant
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.looks import gallery_looks, looks_of
 from hocsearch.retrieval.types import Query, Ranker, Ranking, Task
 from hocsearch.search.naming import Fitter
-from hocsearch.shapegf.networks import torch_threads
 
 UNLIKE = 5.0  # nats per cosine distance between looks
 CLASSIFIED = 0.14  # weight of the classifier's verdict on a category, against the fit's

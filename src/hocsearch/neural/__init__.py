@@ -1,0 +1,1 @@
+"""What every PyTorch network here needs: a device, threads and checkpoints."""
