@@ -21,7 +21,6 @@ from hocsearch.kernels.device import Cpu
 from hocsearch.library.read import read_mesh
 from hocsearch.objects.requests import from_labels
 from hocsearch.objects.select import select_targets
-from hocsearch.objects.surface import faces_of
 from hocsearch.scan.labels import read_mapping
 from hocsearch.scene.revise import revise
 from hocsearch.search.library import Library
@@ -93,7 +92,7 @@ def shots(scan, replaced, models):
     hits = cast(starts, directions)
     good = (hits["geometry_ids"] == 0) & (np.abs(hits["t_hit"] - 1.25 * RUN_UP) < RUN_UP / 4)
     good &= np.abs((hits["primitive_normals"] * directions).sum(axis=1)) > 0.95
-    good[good] = ~replaced[hits["primitive_ids"][good]]
+    good[good] = ~np.isin(hits["primitive_ids"][good], replaced)
     starts, directions, distances = starts[good], directions[good], hits["t_hit"][good]
     along = np.linspace(0, 1, 10)[:, None, None] * (distances[:, None] - 1.5 * RADIUS) * directions
     room = scene.compute_distance((starts + along).astype(np.float32)).numpy().min(axis=0)
@@ -122,7 +121,7 @@ def measure(library, scan, targets, alignments, folder):
     beyond = np.array(
         [
             roll(model, start, direction, 0.45) - distance
-            for start, direction, distance in shots(scan, faces_of(scan.mesh, gone), models)
+            for start, direction, distance in shots(scan, scan.tiles.faces_of(gone), models)
         ]
     )
     counts = Counter(

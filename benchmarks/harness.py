@@ -69,7 +69,7 @@ def labelled_objects(paths, library, chosen, repeat=0):
 
 def problem_of(scan, target, library, chosen):
     pool = library.pool(target.category)
-    return Problem(pool, target, observe(scan.mesh, target), chosen.search, chosen.refine)
+    return Problem(pool, target, observe(scan, target), chosen.search, chosen.refine)
 
 
 def timed_fit(scan, target, library, chosen):

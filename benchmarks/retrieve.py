@@ -21,7 +21,6 @@ from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import upright_from
 from hocsearch.library.categories import kind_of
 from hocsearch.objects.clouds import even_points
-from hocsearch.objects.surface import faces_of
 from hocsearch.objects.views import observe
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.standing import Stander
@@ -42,7 +41,7 @@ def reading(stander, mesh, settings):
 
 
 def searched(scan, target, gallery, chosen, how):
-    start, pool, seen = time.process_time(), gallery.pool, observe(scan.mesh, target)
+    start, pool, seen = time.process_time(), gallery.pool, observe(scan, target)
     if how == "narrowed":
         pool = narrowed(gallery.library, pool, seen.points)
     fits = fit(Problem(pool, target, seen, chosen.search, chosen.refine))
@@ -65,7 +64,7 @@ def main():
     for scan, target in harness.labelled_objects(given.scans, gallery.library, chosen):
         if kind_of(scan.labels[int(target.id)]) != kind_of(target.category):
             continue  # Such as a stool, which the main job may seek among chairs.
-        mesh = scan.mesh._replace(faces=scan.mesh.faces[faces_of(scan.mesh, target.vertices)])
+        mesh = scan.tiles.surface_of(target.vertices)
         start = time.process_time()
         found = {"ours": (rank(Query(target.id, mesh)).models[0], time.process_time() - start)}
         if given.search:

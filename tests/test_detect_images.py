@@ -161,8 +161,8 @@ def test_silhouettes_restore_a_part_that_the_scan_lacks(tmp_path):
     (target,) = read_targets(tmp_path / "targets.h5").targets
     plain = replace(target, cameras=replace(target.cameras, silhouettes=None))
     complete = replace(plain, vertices=np.flatnonzero(whole.instance == 1))
-    truth = observe(whole.mesh, complete).views.mask
-    before, after = (observe(scan.mesh, t).views.trusted().mask for t in (plain, target))
+    truth = observe(whole, complete).views.mask
+    before, after = (observe(scan, t).views.trusted().mask for t in (plain, target))
     assert (after ^ truth).sum() < 0.6 * (before ^ truth).sum()
     assert after[truth & ~before].mean() > 0.7
 

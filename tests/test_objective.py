@@ -43,7 +43,7 @@ def assert_agrees_with_peer(pool, seen, models, poses):
 def test_loss_agrees_with_ray_casting_on_captured_frames(room):
     rng = np.random.default_rng(0)
     for target in room.targets[::2]:
-        pool, seen = room.library.pool(target.category), observe(room.scan.mesh, target)
+        pool, seen = room.library.pool(target.category), observe(room.scan, target)
         poses = stepped(start_poses(target)[:3], rng.normal(0, 0.08, (3, 9)))
         assert_agrees_with_peer(pool, seen, rng.choice(pool.allowed, 3), poses)
 
@@ -52,13 +52,13 @@ def test_loss_agrees_for_a_model_that_reaches_past_the_cameras(room):
     target = room.targets[0]
     eye = np.linalg.inv(target.cameras.camera_from_scan[0])[:3, 3]
     pose = Box(eye + 0.2, yaw_rotation(0.3), np.array([3.0, 4.0, 2.0])).matrix
-    seen, pool = observe(room.scan.mesh, target), room.library.pool("chair")
+    seen, pool = observe(room.scan, target), room.library.pool("chair")
     assert_agrees_with_peer(pool, seen, np.array([0, 5]), np.array([pose, pose]))
 
 
 def test_loss_agrees_for_a_model_of_over_200000_faces(room):
     target, pool = room.targets[0], sphere_pool(room.library.pool("chair"), 7)
-    seen = observe(room.scan.mesh, target)
+    seen = observe(room.scan, target)
     assert_agrees_with_peer(pool, seen, np.array([0]), target.box.matrix[None])
 
 
@@ -66,13 +66,13 @@ def test_loss_agrees_on_real_objects_through_virtual_cameras(real_data):
     library = harness.open_library(real_data / "shapenet")
     scans = [real_data / "scan2cad-sample/scans/scene0470_00"]
     for scan, target in list(harness.labelled_objects(scans, library, harness.settings()))[:3]:
-        seen, pool = observe(scan.mesh, target), library.pool(target.category)
+        seen, pool = observe(scan, target), library.pool(target.category)
         assert_agrees_with_peer(pool, seen, pool.allowed[:2], start_poses(target)[:2])
 
 
 def test_thinned_views_are_the_same_objective_on_fewer_pixels(room):
     target, pool = room.targets[1], room.library.pool("chair")
-    seen = observe(room.scan.mesh, target)
+    seen = observe(room.scan, target)
     thin = replace(seen, views=seen.views.thinned(5, 3))  # 77 pixels wide, so rows are padded
     assert_agrees_with_peer(pool, thin, np.array([1]), target.box.matrix[None])
     point = np.append(target.box.center, 1)
@@ -126,7 +126,7 @@ def test_gradients_match_finite_differences(room, term):
 
 def test_losses_depend_neither_on_threads_nor_on_the_batch(room):
     target, pool = room.targets[0], room.library.pool(None)
-    seen = observe(room.scan.mesh, target)
+    seen = observe(room.scan, target)
     models, poses = every_pair(pool.allowed[::-7], start_poses(target))
     one, three = (
         RenderAndCompare(replace(pool, device=Cpu(n)), seen.views, seen.points, WEIGHTS)
@@ -142,7 +142,7 @@ def test_the_screen_knows_the_true_model_and_its_heading(room):
     for target, truth in zip(room.targets, room.truth, strict=True):
         if truth.category != "chair" or truth.symmetry > 1:
             continue
-        pool, seen = room.library.pool("chair"), observe(room.scan.mesh, target)
+        pool, seen = room.library.pool("chair"), observe(room.scan, target)
         screen = Screen(pool, seen.views.thinned(2), seen.points[::40], WEIGHTS)
         features = screen.features(pool.allowed, truth.box.quarter_turned(1).matrix[None])
         model = pool.names.index(truth.model)

@@ -119,14 +119,15 @@ def test_virtual_cameras_stand_in_the_room_and_keep_occluders(office):
         faces=office.mesh.faces[office.instance[office.mesh.faces[:, 0]] == 1]
     )
     assert (
-        observe(office.mesh, chair).views.mask.sum() < 0.98 * observe(own, chair).views.mask.sum()
+        observe(office, chair).views.mask.sum()
+        < 0.98 * observe(replace(office, mesh=own), chair).views.mask.sum()
     )
     np.testing.assert_allclose(cabinet.walls, [[-1, 0, 4]], atol=0.01)
 
 
 def test_chosen_frames_agree_with_the_mesh(room):
     for target in room.targets:
-        views = observe(room.scan.mesh, target).views
+        views = observe(room.scan, target).views
         measured = views.mask & (views.sensor > 0)
         assert views.scan.shape[1:] == (288, 384) and measured.any(axis=(1, 2)).all()
         assert np.median(np.abs(views.sensor - views.scan)[measured]) < 0.015

@@ -142,7 +142,7 @@ def fit_scan(
     source, targets = _targets(scan, models, objects, chosen, workers)
     embeddings = {}
     if chosen.search.embeds_objects:
-        embeddings = embed_targets(room.mesh, targets, library._checkpoint)
+        embeddings = embed_targets(room, targets, library._checkpoint)
     method = chosen.search, chosen.refine
     search = SceneSearch(library._manifest, room, *method, None, embeddings)
     found, _ = search.run(targets, chosen.device, workers)

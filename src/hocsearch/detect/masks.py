@@ -12,7 +12,6 @@ from hocsearch.errors import InputError
 from hocsearch.kernels.render import projection
 from hocsearch.objects.cameras import captured_cameras
 from hocsearch.objects.select import PROBES
-from hocsearch.objects.sight import Obstacles
 from hocsearch.objects.surface import Surface
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.objects.views import object_points, observe
@@ -57,10 +56,10 @@ def outline_targets(
         lambda number: frames.read_depth(shot[number]),
         photos={number: frames.photos[frame] for number, frame in enumerate(shot)},
     )
-    samples = Surface(scan.mesh).samples
+    surface = Surface(scan.mesh)
     targets = on_threads(
         lambda target: (
-            _outlined(scan, photographed, samples, target, views, segmenter)
+            _outlined(scan, photographed, surface, target, views, segmenter)
             if isinstance(target, Target)
             else target
         ),
@@ -75,16 +74,13 @@ def outline_targets(
 def _outlined(
     scan: Scan,
     frames: Frames,
-    samples: np.ndarray,
+    surface: Surface,
     target: Target,
     views: int,
     segmenter: Segmenter,
 ) -> Target:
-    points = object_points(scan.mesh, target)
-    obstacles, probes = (
-        Obstacles(target.box.center, samples, points),
-        points[:: len(points) // PROBES],
-    )
+    points = object_points(scan, target)
+    obstacles, probes = surface.obstacles(target.box, points), points[:: len(points) // PROBES]
     side = max(target.cameras.shape)
     cameras = captured_cameras(frames, probes, target.box, obstacles, views, side)
     if cameras is None:
@@ -92,7 +88,7 @@ def _outlined(
     if target.floor is not None:
         low = points[points[:, 2] < target.floor + LEGS]
         points = np.vstack([points, low * [1, 1, 0] + [0, 0, target.floor]])
-    seen = observe(scan.mesh, replace(target, cameras=cameras)).views
+    seen = observe(scan, replace(target, cameras=cameras)).views
     silhouettes = np.zeros(seen.scan.shape, np.int8)
     for view, pose in enumerate(np.linalg.inv(cameras.camera_from_scan)):
         frame = int(np.abs(frames.scan_from_camera - pose).sum(axis=(1, 2)).argmin())

@@ -8,13 +8,13 @@ import numpy as np
 from hocsearch.alignments import SceneAlignments
 from hocsearch.errors import InputError
 from hocsearch.export.bodies import build_physics
+from hocsearch.export.frames import write_frames
 from hocsearch.export.glb import write_glb
 from hocsearch.export.mjcf import write_mjcf
 from hocsearch.export.names import OUTPUTS
 from hocsearch.export.placements import place
 from hocsearch.export.scan2cad import write_scan2cad
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.objects.surface import faces_of
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.scan.types import Frames, Scan
 from hocsearch.validation import suggestion
@@ -41,7 +41,7 @@ def write_exports(
         )
     paths = {name: [folder / output for output in OUTPUTS[name]] for name in formats}
     placements = place(alignments.objects, np.linalg.inv(scan.file_from_scan), library)
-    rest = _rest(scan.mesh, targets, {each.alignment.id for each in placements})
+    rest = _rest(scan, targets, {each.alignment.id for each in placements})
     if "glb" in paths:
         write_glb(paths["glb"][0], placements)
     if "scan2cad" in paths:
@@ -55,14 +55,13 @@ def write_exports(
     if "mjcf" in paths:
         write_mjcf(paths["mjcf"][0], paths["mjcf"][1], physics)
     if "frames" in paths and frames:
-        from hocsearch.export.frames import write_frames  # loads Numba
-
         write_frames(paths["frames"][0], frames, rest, placements, threads)
 
 
-def _rest(scan: Mesh, targets: SceneTargets, replaced: set[str]) -> Mesh:
+def _rest(scan: Scan, targets: SceneTargets, replaced: set[str]) -> Mesh:
     """The scan without the objects that have a model."""
     gone = [t.vertices for t in targets.targets if isinstance(t, Target) and t.id in replaced]
     if not gone:
-        return scan
-    return Mesh(scan.vertices, scan.faces[~faces_of(scan, np.concatenate(gone))])
+        return scan.mesh
+    faces = scan.tiles.faces_of(np.concatenate(gone))
+    return scan.mesh._replace(faces=np.delete(scan.mesh.faces, faces, axis=0))

@@ -8,13 +8,14 @@ joined to, along the surface.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import block_array, coo_array
+from scipy.sparse import block_array, coo_array, csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.objects.patches import Patches, cut_into_patches
 from hocsearch.objects.surface import FLOOR_BAND, LEVEL, Surface
 from hocsearch.objects.walls import AROUND, walls_near
+from hocsearch.scan.tiles import Tiles
 
 MARGIN = 0.03  # metres by which an object may stick out of any box
 ROUGH_MARGIN = 0.09  # and the further share of its size, if the box is only a rough bound
@@ -34,19 +35,31 @@ def assign_vertices(
 ) -> list[np.ndarray]:
     patches = cut_into_patches(surface)
     patch_areas = np.bincount(patches.patch, patches.areas)
-    claims = [
-        _claim(patches, patch_areas, box, tight, surface.floor_height(box))
-        for box, tight in zip(boxes, oriented, strict=True)
-    ]
-    owner = _settle(patches, claims, boxes)[patches.node]
-    return [np.flatnonzero(owner == index) for index in range(len(boxes))]
+    tiles, paths, claims = Tiles.of_points(patches.points), _paths(patches), []
+    for box, tight in zip(boxes, oriented, strict=True):
+        reach = AROUND + ROUGH_MARGIN * box.size
+        around = tiles.near(box, reach)
+        around = around[box.contains(patches.points[around], reach)]
+        claimed, ground = _claim(
+            patches, patch_areas, around, box, tight, surface.floor_height(box)
+        )
+        graph = paths[around][:, around].tocoo()
+        claims.append(around[claimed & ~_intruders(patches, around, graph, box, claimed, ground)])
+    owner = _settle(patches, paths, claims, boxes)[patches.node]
+    owned = np.flatnonzero(owner >= 0)
+    ends = np.cumsum(np.bincount(owner[owned], minlength=len(boxes)))
+    return np.split(owned[np.argsort(owner[owned], kind="stable")], ends[:-1])
 
 
 def _claim(
-    patches: Patches, patch_areas: np.ndarray, box: Box, oriented: bool, floor: float | None
-) -> np.ndarray:
-    """The nodes that could belong to this box's object."""
-    around = np.flatnonzero(box.contains(patches.points, AROUND + ROUGH_MARGIN * box.size))
+    patches: Patches,
+    patch_areas: np.ndarray,
+    around: np.ndarray,
+    box: Box,
+    oriented: bool,
+    floor: float | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the nodes around a box could belong to its object, and which lie on the ground."""
     points, normals = patches.points[around], patches.normals[around]
     patch, areas = patches.patch[around], patches.areas[around]
 
@@ -81,15 +94,20 @@ def _claim(
         higher = areas[claimed & (points[:, 2] > end)].sum()
         if filled > FLUSH_AREA * side and abs(end - top) < FLUSH_HEIGHT and higher < filled / 4:
             claimed |= on_it & within  # one of two desks pushed together, or of a row of cabinets
-    return around[claimed & ~_intruders(patches, around, box, claimed, ground)]
+    return claimed, ground
 
 
 def _intruders(
-    patches: Patches, nodes: np.ndarray, box: Box, claimed: np.ndarray, ground: np.ndarray
+    patches: Patches,
+    nodes: np.ndarray,
+    graph: coo_array,
+    box: Box,
+    claimed: np.ndarray,
+    ground: np.ndarray,
 ) -> np.ndarray:
     """Pieces that hang on something outside and keep to the box's rim or look like a wall, and
     loose scraps on the floor at the rim, such as a neighbour's foot."""
-    graph, unit = _graph(patches, nodes), box.local(patches.points[nodes]) / box.size
+    unit = box.local(patches.points[nodes]) / box.size
     a, b = graph.coords
 
     def pieces(joined: np.ndarray) -> np.ndarray:
@@ -114,7 +132,9 @@ def _intruders(
     return foreign & (whole < 2 * rest)  # unless little else is there
 
 
-def _settle(patches: Patches, claims: list[np.ndarray], boxes: Sequence[Box]) -> np.ndarray:
+def _settle(
+    patches: Patches, paths: csr_array, claims: list[np.ndarray], boxes: Sequence[Box]
+) -> np.ndarray:
     """Each node's object, or -1: the one with the shortest path to it from an uncontested node.
 
     A path may also start at a contested node, for a price that is least at the middle of a small
@@ -127,17 +147,15 @@ def _settle(patches: Patches, claims: list[np.ndarray], boxes: Sequence[Box]) ->
         off_center = np.linalg.norm(box.local(patches.points[nodes])[:, :2], axis=1)
         price = START_COST * (np.linalg.norm(box.size) / 2 + off_center)
         starts = coo_array([np.where(claimants[nodes] > 1, price, np.finfo(float).tiny)])
-        graph = block_array([[coo_array((1, 1)), starts], [None, _graph(patches, nodes)]])
+        graph = block_array([[coo_array((1, 1)), starts], [None, paths[nodes][:, nodes]]])
         distance = dijkstra(graph, directed=False, indices=0)[1:]
         wins = distance < nearest[nodes]
         owner[nodes[wins]], nearest[nodes[wins]] = index, distance[wins]
     return owner
 
 
-def _graph(patches: Patches, nodes: np.ndarray) -> coo_array:
-    row = np.full(len(patches.points), -1)
-    row[nodes] = np.arange(len(nodes))
-    a, b = patches.edges[(row[patches.edges] >= 0).all(axis=1)].T
+def _paths(patches: Patches) -> csr_array:
+    a, b = patches.edges.T
     length = np.linalg.norm(patches.points[a] - patches.points[b], axis=1)
     cost = length + CREASE_COST * (patches.patch[a] != patches.patch[b])
-    return coo_array((cost, (row[a], row[b])), shape=(len(nodes), len(nodes)))
+    return csr_array((cost, (a, b)), shape=(len(patches.points),) * 2)

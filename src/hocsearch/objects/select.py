@@ -9,10 +9,9 @@ import numpy as np
 from hocsearch.alignments import Alignment
 from hocsearch.errors import InputError
 from hocsearch.geometry.boxes import Box, tightest_box
-from hocsearch.geometry.mesh import Mesh, sample_surface
+from hocsearch.geometry.mesh import sample_surface
 from hocsearch.objects.cameras import captured_cameras, virtual_cameras
-from hocsearch.objects.sight import Obstacles
-from hocsearch.objects.surface import Surface, faces_of
+from hocsearch.objects.surface import Surface
 from hocsearch.objects.types import Request, SceneTargets, Target
 from hocsearch.scan.labels import STRUCTURE, LabelMapping, category_of
 from hocsearch.scan.types import Frames, Scan
@@ -97,7 +96,7 @@ def make_target(
     settings: ObjectSettings,
 ) -> Target:
     assert request.vertices is not None
-    faces = faces_of(surface.mesh, request.vertices)
+    faces = surface.tiles.faces_of(request.vertices)
     side = request.box.size.prod() / request.box.size.min() if request.box else 0.0
     if surface.areas[faces].sum() < max(LEAST_AREA, LEAST_SHARE * side):
         raise InputError(
@@ -106,15 +105,14 @@ def make_target(
             else "Its box holds next to no scanned surface besides floor, walls and other objects. "
             "Check that the box is in metres and in the scan's coordinates."
         )
-    own = Mesh(surface.mesh.vertices, surface.mesh.faces[faces])
-    points = sample_surface(own, SAMPLES, np.random.default_rng(0))
+    points = sample_surface(surface.tiles.part(faces), SAMPLES, np.random.default_rng(0))
     box, oriented = request.box, request.oriented
     if box is None:
         oriented = settings.boxes == "oriented"
         box = tightest_box(points) if oriented else Box.around(points)
     box = replace(box, size=np.maximum(box.size, THINNEST))
     floor = surface.floor_height(box)
-    obstacles = Obstacles(box.center, surface.samples, points)
+    obstacles = surface.obstacles(box, points)
     probes = points[:: SAMPLES // PROBES]
     if frames:
         cameras = captured_cameras(frames, probes, box, obstacles, settings.views, settings.pixels)

@@ -6,7 +6,9 @@ import numpy as np
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
+from hocsearch.objects.sight import REACH, Obstacles
 from hocsearch.objects.walls import BAND, walls_near
+from hocsearch.scan.tiles import TiledMesh, Tiles
 
 SAMPLE_SPACING = 0.025  # metres between the samples that stand for the surface as an obstacle
 MOST_SAMPLES = 5_000_000
@@ -24,22 +26,33 @@ class Surface:
         self.area_vectors = area_vectors(mesh)
         self.areas = np.linalg.norm(self.area_vectors, axis=1)
         self._centers = mesh.vertices[mesh.faces.T].mean(axis=0)
-        level = np.abs(self.area_vectors[:, 2]) > LEVEL * self.areas
-        self._level_centers, self._level_areas = self._centers[level], self.areas[level]
+        self._level = np.abs(self.area_vectors[:, 2]) > LEVEL * self.areas
 
     @cached_property
-    def samples(self) -> np.ndarray:  # (N, 3) spread evenly, however large the faces
+    def tiles(self) -> TiledMesh:
+        return TiledMesh(self.mesh)
+
+    @cached_property
+    def _samples(self) -> tuple[np.ndarray, Tiles]:  # spread evenly, however large the faces
         count = min(int(self.areas.sum() / SAMPLE_SPACING**2) + 1, MOST_SAMPLES)
-        return sample_surface(self.mesh, count, np.random.default_rng(0)).astype(np.float64)
+        points = sample_surface(self.mesh, count, np.random.default_rng(0)).astype(np.float64)
+        return points, Tiles.of_points(points)
+
+    def obstacles(self, box: Box, own: np.ndarray) -> Obstacles:  # own: (N, 3) on the object
+        points, tiles = self._samples
+        near = tiles.near(Box(box.center, np.eye(3), 2 * REACH))
+        return Obstacles(box.center, points.take(near, axis=0), own)
 
     def floor_height(self, box: Box) -> float | None:
         """The lowest sizeable level plane around a box. Real floors warp, so this is local."""
-        local = box.local(self._level_centers)
+        faces = self.tiles.near(box, np.array([FLOOR_AROUND, FLOOR_AROUND, FLOOR_BELOW]))
+        faces = faces[self._level[faces]]
+        local = box.local(self._centers[faces])
         outside = (np.abs(local[:, :2]) - box.size[:2] / 2).max(axis=1)
         near = (outside > 0) & (outside < FLOOR_AROUND)
         near &= (local[:, 2] < 0) & (local[:, 2] > -box.size[2] / 2 - FLOOR_BELOW)
-        order = np.argsort(self._level_centers[near, 2])
-        heights, areas = self._level_centers[near, 2][order], self._level_areas[near][order]
+        faces = faces[near][np.argsort(self._centers[faces[near], 2])]
+        heights, areas = self._centers[faces, 2], self.areas[faces]
         below = np.concatenate([[0], np.cumsum(areas)])
         band_end = np.searchsorted(heights, heights + 2 * FLOOR_BAND)
         planes = np.flatnonzero(below[band_end] - below[:-1] >= FLOOR_AREA)
@@ -50,18 +63,12 @@ class Surface:
 
     def walls(self, box: Box, own_faces: np.ndarray, points: np.ndarray) -> np.ndarray:  # (K, 3)
         """The walls near an object that do not cut through it, as `walls_near` gives them."""
-        near = box.contains(self._centers, WALLS_AROUND)
-        near = np.flatnonzero(near & ~own_faces & (self.areas > 0))
+        near = self.tiles.near(box, WALLS_AROUND)
+        near = near[box.contains(self._centers.take(near, axis=0), WALLS_AROUND)]
+        near = near[~np.isin(near, own_faces) & (self.areas[near] > 0)]
         centers, areas = self._centers[near], self.areas[near]
         normals = self.area_vectors[near] / areas[:, None]
         lines = np.reshape(list(walls_near(box, centers, normals, areas, areas > 0)), (-1, 3))
         return lines[
             np.quantile(points[:, :2] @ lines[:, :2].T + lines[:, 2], 0.02, axis=0) > -BAND
         ]
-
-
-def faces_of(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:  # (F,) bool
-    """The faces that have most of their corners among these vertices."""
-    member = np.zeros(len(mesh.vertices), dtype=np.uint8)
-    member[vertices] = 1
-    return member[mesh.faces[:, 0]] + member[mesh.faces[:, 1]] + member[mesh.faces[:, 2]] >= 2

@@ -6,9 +6,9 @@ import numpy as np
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh, sample_surface
-from hocsearch.kernels.render import Renderer, projection
-from hocsearch.objects.surface import faces_of
+from hocsearch.kernels.render import Renderer, depth_of, projection
 from hocsearch.objects.types import Target
+from hocsearch.scan.types import Scan
 
 POINTS = 10_000  # on the object's surface, as in the paper
 SURROUNDINGS = 8.0  # metres from an object beyond which the scan is not drawn
@@ -61,7 +61,7 @@ class Views:
     def blind_to(self, box: Box) -> "Views":
         """With all but the object hidden in a box. A virtual camera sees through the unscanned."""
         renderer, shape = Renderer(Mesh(box.corners, BOX_FACES)), self.scan.shape[1:]
-        limit = np.array([renderer.depth(p, (1, 1, 0, 0), shape) for p in self.pixel_from_scan])
+        limit = np.array([depth_of([renderer], p, shape) for p in self.pixel_from_scan])
         return self._cut((limit > 0) & (limit < self.background) & ~self.mask, limit)
 
     def _cut(self, pixels: np.ndarray, limit: np.ndarray) -> "Views":
@@ -91,19 +91,14 @@ class Observation:
     points: np.ndarray  # (POINTS, 3) uniform on the object's scanned surface
 
 
-def observe(mesh: Mesh, target: Target) -> Observation:
-    own = faces_of(mesh, target.vertices)
-    near = Box(target.box.center, np.eye(3), 2 * target.box.size).contains(
-        mesh.vertices, SURROUNDINGS
-    )
-    others = ~own & near[mesh.faces[:, 0]]
-    parts = [mesh._replace(faces=mesh.faces.compress(part, axis=0)) for part in (own, others)]
-    cameras = target.cameras
-    poses = list(zip(cameras.camera_from_scan, cameras.intrinsics, strict=True))
-    alone, background = (
-        np.array([renderer.depth(*pose, cameras.shape) for pose in poses])
-        for renderer in map(Renderer, parts)
-    )
+def observe(whole: Scan, target: Target) -> Observation:
+    cameras, own = target.cameras, whole.tiles.faces_of(target.vertices)
+    matrices = np.array(list(map(projection, cameras.camera_from_scan, cameras.intrinsics)))
+    mesh = whole.tiles.part(own)
+    renderer, around = Renderer(mesh), Box(target.box.center, np.eye(3), 2 * target.box.size)
+    alone = np.array([depth_of([renderer], matrix, cameras.shape) for matrix in matrices])
+    near = whole.tiles.touching(around, SURROUNDINGS)
+    background = whole.tiles.depths(near, own, matrices, cameras.shape)
     scan = np.where((alone > 0) & ((alone < background) | (background == 0)), alone, background)
     np.copyto(background, scan.max(axis=(1, 2), keepdims=True) + BEYOND, where=background == 0)
     sensor = None if cameras.sensor is None else cameras.sensor * np.float32(0.001)
@@ -112,14 +107,11 @@ def observe(mesh: Mesh, target: Target) -> Observation:
 
         for images in zip(cameras.silhouettes, scan, background, sensor, strict=True):
             follow_silhouette(*images)
-    return Observation(
-        Views(np.array([projection(*pose) for pose in poses]), scan, background, sensor),
-        _points_on(parts[0]),
-    )
+    return Observation(Views(matrices, scan, background, sensor), _points_on(mesh))
 
 
-def object_points(mesh: Mesh, target: Target) -> np.ndarray:  # (POINTS, 3)
-    return _points_on(mesh._replace(faces=mesh.faces[faces_of(mesh, target.vertices)]))
+def object_points(scan: Scan, target: Target) -> np.ndarray:  # (POINTS, 3)
+    return _points_on(scan.tiles.surface_of(target.vertices))
 
 
 def _points_on(own: Mesh) -> np.ndarray:

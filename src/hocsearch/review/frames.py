@@ -57,15 +57,14 @@ class Photographer:
 
     def __init__(self, scan: Scan, scenery: Scenery, frames: Frames | None) -> None:
         self._scan, self._frames = scan, frames
-        self._first_corners = scan.mesh.faces[:, 0].astype(np.intp)
         self._room = Renderer(scenery.mesh)
         colors = scenery.colors[scenery.mesh.faces.T].mean(axis=0, dtype=np.float32)
         self._colors = (colors + HAZE * (EMPTY - colors)).astype(np.uint8)
 
     def evidence(self, target: Target, model: Mesh | None) -> Evidence:
         """`model` stands in the scan. The object is drawn in full detail, the room decimated."""
-        vertices, faces = self._scan.mesh.vertices, self._faces_of(target)
-        own = Renderer(Mesh(vertices[faces.ravel()], np.arange(faces.size).reshape(-1, 3)))
+        vertices, faces = self._scan.tiles.surface_of(target.vertices)
+        own = Renderer(Mesh(vertices, faces))
         placed = model and Renderer(model)
         parts = [vertices[target.vertices], *([model.vertices] if model else [])]
         extent = np.vstack([part[:: 1 + len(part) // FRAMING_POINTS] for part in parts])
@@ -98,12 +97,6 @@ class Photographer:
             float(np.median(error[covered])) if covered.any() else None,
             float(covered.mean()) if len(error) else None,
         )
-
-    def _faces_of(self, target: Target) -> np.ndarray:  # (F, 3)
-        """Those that start at its vertices. Looking at one corner is fast on a huge scan."""
-        member = np.zeros(len(self._scan.mesh.vertices), bool)
-        member[target.vertices] = True
-        return self._scan.mesh.faces[np.flatnonzero(member.take(self._first_corners))]
 
     def _render(
         self,

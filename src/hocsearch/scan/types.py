@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hocsearch.geometry.mesh import Mesh
+
+if TYPE_CHECKING:
+    from hocsearch.scan.tiles import TiledMesh
 
 UNLABELLED = "unlabelled"  # the label of an instance that has an id but no class
 
@@ -37,6 +41,12 @@ class Scan:
     def unit(self) -> float:
         """The metres in one unit of the user's file."""
         return round(1 / float(np.linalg.norm(self.file_from_scan[:3, 0])), 12)
+
+    @cached_property
+    def tiles(self) -> "TiledMesh":
+        from hocsearch.scan.tiles import TiledMesh  # loads Numba
+
+        return TiledMesh(self.mesh)
 
 
 class Photo(NamedTuple):

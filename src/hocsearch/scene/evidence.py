@@ -13,7 +13,6 @@ from hocsearch.alignments import Alternative, Matrix
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.sizes import oddness
-from hocsearch.objects.surface import faces_of
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views, object_points, observe
 from hocsearch.scan.types import Scan
@@ -78,7 +77,7 @@ class Evidence:
 
     @cached_property
     def points(self) -> np.ndarray:  # (N, 3) in an order of which any first part is an even spread
-        return shuffled(object_points(self.context.scan.mesh, self.target))
+        return shuffled(object_points(self.context.scan, self.target))
 
     @cached_property
     def cloud(self) -> "KDTree":
@@ -87,9 +86,8 @@ class Evidence:
     @cached_property
     def rim(self) -> "KDTree":
         """The middles of the edges at which its scanned surface ends."""
-        mesh = self.context.scan.mesh
-        faces = mesh.faces[faces_of(mesh, self.target.vertices)]
-        middles = (mesh.vertices[faces] + mesh.vertices[np.roll(faces, 1, axis=1)]) / 2
+        vertices, faces = self.context.scan.tiles.surface_of(self.target.vertices)
+        middles = (vertices[faces] + vertices[np.roll(faces, 1, axis=1)]) / 2
         middles = middles.reshape(-1, 3).astype(np.float64)
         # Edges are told apart by position, since a file may give each face its own corners.
         _, first, counts = np.unique(middles @ [1, np.e, np.pi], True, return_counts=True)
@@ -109,7 +107,7 @@ class Evidence:
         return self.problem(Observation(self.small_views, self.points))
 
     def observation(self) -> Observation:
-        return observe(self.context.scan.mesh, self.target)
+        return observe(self.context.scan, self.target)
 
     def problem(self, seen: Observation) -> Problem:
         return Problem(self.pool, self.target, seen, self.context.search, self.context.refine)

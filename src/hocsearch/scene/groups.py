@@ -13,7 +13,6 @@ from hocsearch.geometry.boxes import tightest_box
 from hocsearch.geometry.mesh import area_vectors
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import kind_of
-from hocsearch.objects.surface import faces_of
 from hocsearch.objects.views import POINTS, Observation, Views
 from hocsearch.scene.evidence import Evidence, Placement, remembered, shuffled
 from hocsearch.scene.twins import SEATS, Match, compare
@@ -81,8 +80,7 @@ def _rise(evidence: Evidence, before: Placement, after: Placement) -> float:
 
 
 def _area(evidence: Evidence) -> float:
-    mesh = evidence.context.scan.mesh
-    own = mesh._replace(faces=mesh.faces[faces_of(mesh, evidence.target.vertices)])
+    own = evidence.context.scan.tiles.surface_of(evidence.target.vertices)
     return float(np.linalg.norm(area_vectors(own), axis=1).sum())
 
 

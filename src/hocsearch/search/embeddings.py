@@ -3,21 +3,21 @@
 from pathlib import Path
 
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.mesh import Mesh
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.objects.views import object_points
+from hocsearch.scan.types import Scan
 from hocsearch.search.poses import start_poses
 from hocsearch.shapegf.embed import embed_clouds
 
 
 def embed_targets(
-    mesh: Mesh, scene: SceneTargets, checkpoint: Path | None
+    scan: Scan, scene: SceneTargets, checkpoint: Path | None
 ) -> dict[str, list[list[float]]]:
     """Each object's embedding at each of its headings."""
     clouds = {}
     for target in scene.targets:
         if isinstance(target, Target):
-            points = object_points(mesh, target)
+            points = object_points(scan, target)
             clouds[target.id] = [
                 Box.from_matrix(pose).local(points) for pose in start_poses(target)
             ]

@@ -28,7 +28,7 @@ GONE = "Passed over {} models that were deleted after the library was prepared: 
 
 
 def observe_visible(scan: Scan, target: Target) -> Observation:
-    seen = observe(scan.mesh, target)
+    seen = observe(scan, target)
     if not seen.views.mask.any():
         raise InputError("No frame sees it: other surfaces hide it in every view.")
     return seen

@@ -10,7 +10,7 @@ from hocsearch.detect.types import Detection
 from hocsearch.errors import InputError
 from hocsearch.geometry.boxes import Box
 from hocsearch.objects.select import make_target
-from hocsearch.objects.surface import Surface, faces_of
+from hocsearch.objects.surface import Surface
 from hocsearch.objects.types import Request
 from hocsearch.scan.labels import LabelMapping, category_of
 from hocsearch.scan.types import Frames
@@ -81,7 +81,7 @@ class Bench:
         if not found:
             return None
         placed, measures = Placement(found[0], np.array(found[1])), Misfit(*found[2])
-        area = self.surface.areas[faces_of(self.surface.mesh, detection.vertices)].sum()
+        area = self.surface.areas[self.surface.tiles.faces_of(detection.vertices)].sum()
         return Trial(detection, evidence, placed, measures, float(area))
 
     def attempt_on(self, trial: Trial, vertices: np.ndarray) -> Trial | None:

@@ -13,5 +13,5 @@ from hocsearch.search.embeddings import embed_targets
 
 
 def run(job: Job, checkpoint: Path | None) -> None:
-    mesh, targets = load_scan(job.inputs[0]).mesh, read_targets(job.inputs[1])
-    write_json(job.outputs[0], embed_targets(mesh, targets, checkpoint))
+    scan, targets = load_scan(job.inputs[0]), read_targets(job.inputs[1])
+    write_json(job.outputs[0], embed_targets(scan, targets, checkpoint))

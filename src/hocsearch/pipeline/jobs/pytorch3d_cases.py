@@ -26,7 +26,7 @@ def run(job: Job, objects: int, candidates: int, views: int, pixels: int, weight
         )
     arrays, records = dict[str, np.ndarray](), []
     for index, target in enumerate(targets):
-        seen = observe(scan.mesh, target)
+        seen = observe(scan, target)
         thinned = seen.views.thinned(-(-max(target.cameras.shape) // pixels), views)
         pool, starts = library.pool(target.category), start_poses(target)
         case, answers = make_case(pool, thinned, seen.points, starts, weights, candidates)
