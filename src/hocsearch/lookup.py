@@ -9,27 +9,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from hocsearch.api import CadLibrary, Changes, open_library, settings_of, thread_count
-from hocsearch.errors import InputError
-from hocsearch.geometry.boxes import Box
-from hocsearch.library.listing import USUAL_UP, format_of
-from hocsearch.library.read import read_mesh
-from hocsearch.objects.clouds import surface_points, thinned
 from hocsearch.retrieval.gallery import Gallery
+from hocsearch.retrieval.reading import points_of, read_object
 from hocsearch.retrieval.standing import Stander
 from hocsearch.retrieval.systems.ours import Retriever
-from hocsearch.scan.frames import FARTHEST
 from hocsearch.scan.given import surface_of
-from hocsearch.scan.layout import MESH_SUFFIXES
-from hocsearch.scan.meshes import read_file
-from hocsearch.scan.surface import Surface
 from hocsearch.settings import ScanSettings
 
-LEAST_POINTS = 32  # of an object, once they are spread evenly
-FLOATER = 0.05  # of the largest clump of points, up to which another is no part of the object
-GAP, REACH = 0.15, 32  # diagonals between clumps; and how many such steps from the centre count
 NAMED = 3  # categories in the notes
 POOR = 22.0  # nats; the best model cost less than this for each of 262 scanned objects
 
@@ -53,8 +41,8 @@ def retrieve(
     """Rank the library's models for one segmented, partial object."""
     chosen = settings_of("retrieve", settings).scan
     if isinstance(source, str | os.PathLike):
-        return _rank(*_read(Path(source).expanduser()), library, chosen, threads)
-    points = _points("the object", surface_of(source, faces, None, None, {}))
+        return _rank(*read_object(Path(source).expanduser()), library, chosen, threads)
+    points = points_of("the object", surface_of(source, faces, None, None, {}))
     return _rank("the object", points, "z", library, chosen, threads)
 
 
@@ -62,46 +50,11 @@ def retrieve_from_folder(
     path: Path, folder: Path, overrides: dict[str, Any], threads: int | None
 ) -> Retrieval:
     """The object is read first, so that its faults show before a library is prepared."""
-    chosen, read = settings_of("retrieve", {"scan": overrides.pop("scan", {})}).scan, _read(path)
+    chosen = settings_of("retrieve", {"scan": overrides.pop("scan", {})}).scan
+    read = read_object(path)
     library = open_library(folder, settings=overrides, threads=threads)
     found = _rank(*read, library, chosen, threads)
     return replace(found, notes=library.notes + found.notes)
-
-
-def _read(path: Path) -> tuple[str, np.ndarray, str]:  # its name, points and usual up axis
-    kind = format_of(path.name)
-    if not path.is_file() or kind not in USUAL_UP:
-        formats = ", ".join(USUAL_UP)
-        raise InputError(f"{path} is not a file of one of these formats: {formats}. Give one.")
-    if f".{kind}" in MESH_SUFFIXES:  # These may also be point clouds.
-        surface = read_file({"surface": path})
-    else:
-        surface = Surface(*read_mesh(path))
-    return str(path), _points(str(path), surface), USUAL_UP[kind]
-
-
-def _points(name: str, surface: Surface) -> np.ndarray:  # (N, 3)
-    mesh = surface.take(np.flatnonzero((abs(surface.points) < FARTHEST).all(axis=1))).mesh
-    mesh = mesh._replace(vertices=mesh.vertices.astype(float))
-    points = thinned(_without_floaters(surface_points(mesh))) if len(mesh.vertices) else np.empty(0)
-    if len(points) < LEAST_POINTS:
-        raise InputError(
-            f"Too little to go by in {name}: it is empty, or has fewer than {LEAST_POINTS} "
-            "distinct points and no surface. Give a mesh or point cloud of one object."
-        )
-    return points
-
-
-def _without_floaters(points: np.ndarray) -> np.ndarray:
-    """Less the small clumps that lie apart, which would stretch the object's box."""
-    core = Box.around(points, trim=FLOATER)
-    cells = core.local(points) / max(GAP * np.linalg.norm(core.size), 1e-9)
-    at = tuple((cells.clip(-REACH, REACH) + REACH).astype(int).T)
-    filled = np.zeros((2 * REACH + 1,) * 3, bool)
-    filled[at] = True
-    clump = ndimage.label(filled, np.ones((3, 3, 3)))[0][at]
-    counts = np.bincount(clump)
-    return points[counts[clump] > FLOATER * counts.max()]
 
 
 def _rank(
