@@ -59,12 +59,14 @@ def room(generated):
     )
 
 
-@pytest.fixture
-def one_process(monkeypatch):
+@pytest.fixture(scope="session", autouse=True)
+def one_process():
     """Prepare libraries without worker processes, which take longer to start than a few models."""
 
     def in_place(function, tasks, workers):
         yield from (function(*task) for task in tasks)
 
-    for module in ("pool", "build"):
-        monkeypatch.setattr(f"hocsearch.library.{module}.map_surviving", in_place)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("build", "pool"):
+            patch.setattr(f"hocsearch.library.{module}.map_surviving", in_place)
+        yield

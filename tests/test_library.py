@@ -172,6 +172,7 @@ def test_pool_survives_a_crash():
 
 
 def test_prepare_library(tmp_path, monkeypatch):
+    monkeypatch.setattr("hocsearch.library.build.map_surviving", map_surviving)  # real workers
     library = touch(tmp_path / "library", "desk/broken.off", "desk/a.fbx", "lamp/broken.obj")
     for name in (SHAPENET_CHAIR, "desk/a.off", "desk/copy.off"):
         write_box(library, name)

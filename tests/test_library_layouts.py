@@ -23,7 +23,6 @@ from hocsearch.library.scale import with_scale
 from hocsearch.library.shards import open_shard
 from hocsearch.library.sheet import draw_sheet
 
-pytestmark = pytest.mark.usefixtures("one_process")
 SEED = 5  # not that of the furniture from which the up axis was learnt
 
 

@@ -21,7 +21,6 @@ from hocsearch.search.scene import SceneSearch
 from hocsearch.shapegf.embed import embed_library
 from hocsearch.tree.build import build_trees
 
-pytestmark = pytest.mark.usefixtures("one_process")
 SIZES = {"large": 1.15, "right": 1.0, "small": 0.87}
 
 

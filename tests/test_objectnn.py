@@ -218,7 +218,7 @@ def test_the_real_stand_in_keeps_models_and_rooms_apart(tmp_path):
         stand_ins.write_real(tmp_path / "other", tmp_path / "ModelNet10", again, 1, 0)
 
 
-def test_the_jobs_grade_a_right_and_a_wrong_system(tmp_path, monkeypatch, one_process):
+def test_the_jobs_grade_a_right_and_a_wrong_system(tmp_path, monkeypatch):
     def build_system(name, task):
         assert {example.category for example in task.training} == {"table", "trash bin"}
 

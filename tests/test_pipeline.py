@@ -137,7 +137,7 @@ def test_mistakes_get_a_message(tmp_path, generated, room, arguments, cause):
     (tmp_path / "busy/alignments.json").write_text('{"objects": []}')
     with (tmp_path / "busy/.hocsearch/lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        usual = room.path, "--library", generated / "library", "--out", "out"
+        usual = room.path, "--library", generated / "library", "--out", "out", "--cores", 1
         result = call("hocsearch", "run", *usual, *arguments, cwd=tmp_path)
     assert result.returncode == 1 and cause in result.stdout and "Traceback" not in result.stdout
 
@@ -151,7 +151,7 @@ def test_mistakes_get_a_message(tmp_path, generated, room, arguments, cause):
 )
 def test_what_a_bare_mesh_lacks_is_said_before_any_work(tmp_path, generated, arguments, cause):
     trimesh.creation.box().export(tmp_path / "room.ply")
-    usual = "room.ply", "--library", generated / "library", "--out", "never"
+    usual = "room.ply", "--library", generated / "library", "--out", "never", "--cores", 1
     result = call("hocsearch", "run", *usual, *arguments, cwd=tmp_path)
     assert result.returncode == 1 and cause in result.stdout and not (tmp_path / "never").exists()
 
@@ -198,14 +198,8 @@ def test_scene0470_matches_its_human_annotation_from_axis_aligned_boxes(tmp_path
         assert within(errors, SCAN2CAD_LIMITS), (item.id, errors)
 
 
-def test_a_search_job_loads_neither_torch_nor_open3d():
-    code = "import sys, hocsearch.pipeline.jobs.search; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "hocsearch.search.guided" in loaded and not {"torch", "open3d"} & set(loaded)
-
-
 @pytest.mark.parametrize("stage", ["library", "scan", "objects", "search", "report"])
-def test_a_stages_code_digest_covers_what_python_loads_for_it(stage):
+def test_a_stage_loads_what_its_code_digest_covers_and_neither_torch_nor_open3d(stage):
     code = f"import sys, hocsearch.pipeline.jobs.{stage}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     files = {"/".join(name.split(".")[1:]) + ".py" for name in loaded if name[:10] == "hocsearch."}
@@ -213,3 +207,4 @@ def test_a_stages_code_digest_covers_what_python_loads_for_it(stage):
     covered = store.imported_files(f"pipeline/jobs/{stage}.py")
     assert len(modules) > 5 and modules <= covered
     assert ("search/guided.py" in covered) == (stage == "search")
+    assert not {"torch", "open3d"} & set(loaded)

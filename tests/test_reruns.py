@@ -188,7 +188,7 @@ def test_one_scenes_annotations_are_those_of_the_whole_file(generated):
     assert annotations_of(path, "another") == []
 
 
-def test_a_new_chair_costs_a_shard_a_tree_and_the_chairs(generated, room, tmp_path, one_process):
+def test_a_new_chair_costs_a_shard_a_tree_and_the_chairs(generated, room, tmp_path):
     library = shutil.copytree(generated / "library", tmp_path / "library")
     chair = next(target for target in room.targets if target.category == "chair")
     other = next(target for target in room.targets if target.category != "chair")

@@ -37,9 +37,7 @@ def write(path, vertices, faces=None):
 
 
 def open_library(folder):
-    with pytest.MonkeyPatch.context() as patch:  # Workers take longer to start than these models.
-        patch.setattr("hocsearch.library.build.map_surviving", lambda f, ts, _: (f(*t) for t in ts))
-        return hocsearch.open_library(folder, settings=UPRIGHT, threads=1)
+    return hocsearch.open_library(folder, settings=UPRIGHT, threads=1)
 
 
 @pytest.fixture(scope="module")
