@@ -60,6 +60,7 @@ rule report:
         LOGS / "report.log",
     conda:
         environment
+    threads: workflow.cores
     params:
         order=RUNS.order("report"),
     shell:

@@ -28,7 +28,7 @@ Kind = Literal[
     "scans",
     "detections",
     "objects",  # each one's search
-    "scenes",  # the steps of verification and of the scene stage
+    "scenes",  # the steps of verification, the scene stage and the metrics
     "retrieval",  # the retrieval systems' inputs, indexes and weights
     "kernels",
 ]
@@ -47,6 +47,13 @@ def key(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def digest(value: Any) -> Any:
+    """Nested tuples with each array replaced by its hash."""
+    if hasattr(value, "tobytes"):
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    return [digest(part) for part in value] if isinstance(value, tuple) else value
+
+
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
@@ -56,11 +63,11 @@ def content_digest(paths: Iterable[Path]) -> str:
     """Digest of these files' contents, which are read again only when their stat data changes."""
     stamps = [(str(path.absolute()), stamp(path.stat())) for path in paths]
 
-    def digest() -> str:
+    def read() -> str:
         digests = [file_digest(Path(path)) for path, _ in stamps]
         return digests[0] if len(digests) == 1 else key(digests)
 
-    return remembered("digests", stamps, digest)
+    return remembered("digests", stamps, read)
 
 
 @cache

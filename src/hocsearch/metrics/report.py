@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -47,6 +48,7 @@ def evaluate(
     association_iou: float,
     points_per_cubic_metre: float,
     top_k: Sequence[int],
+    threads: int = 1,
 ) -> Section:
     """Score the annotated scenes among `results`. Whatever has no result counts as a miss."""
     limits = PoseErrors(translation, rotation_degrees, scale)
@@ -56,17 +58,19 @@ def evaluate(
     )
     scored = sorted(results.keys() & annotations.keys())
     found = {scene: result for scene, result in sorted(results.items()) if result is not None}
-    rows: list[Row] = []
-    without_model: Counter[str | None] = Counter()
-    placed_count = 0
-    for scene in scored:
+
+    def score(scene: str) -> list[Row]:
         result = found.get(scene, SceneAlignments(scene, []))
         objects, truths = _in_metres(result, annotations[scene])
         up = result.up or Z_UP
         placed = [Placed(item, library, library_up, up) for item in objects if item.status == "ok"]
-        rows += scorer.rows(scene, placed, truths)
-        placed_count += len(placed)
-        without_model.update(item.category for item in objects if item.status != "ok")
+        return scorer.rows(scene, placed, truths)
+
+    with ThreadPoolExecutor(threads) as pool:
+        rows = [row for own in pool.map(score, scored) for row in own]
+    objects = [item for scene in scored if scene in found for item in found[scene].objects]
+    without_model = Counter(item.category for item in objects if item.status != "ok")
+    placed_count = len(objects) - without_model.total()
     labels = sum((Counter(result.unmatched_labels) for result in found.values()), Counter[str]())
     association = f"same category and oriented-box IoU above {association_iou:g}"
     return {

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hocsearch import store
 from hocsearch.library.read import read_mesh
 from hocsearch.library.source import exists
 from hocsearch.metrics import protocols
@@ -77,11 +78,12 @@ class Scorer:
             return {"rank": rank, "chamfer": None, "chamfer_floor": None}
         true_mesh = moved(read_mesh(path), truth.scan_from_model)
         count = sample_count(truth.box, self.points_per_cubic_metre)
-        return {
-            "rank": rank,
-            "chamfer": chamfer(item.mesh, true_mesh, count)._asdict(),
-            "chamfer_floor": chamfer(true_mesh, true_mesh, count)._asdict(),
-        }
+        pairs = {"chamfer": item.mesh, "chamfer_floor": true_mesh}
+        return {"rank": rank} | store.remembered(  # One changed scene leaves the others' in place.
+            "scenes",
+            (store.digest((item.mesh, true_mesh)), count, store.code_of("metrics/scene.py")),
+            lambda: {key: chamfer(mesh, true_mesh, count)._asdict() for key, mesh in pairs.items()},
+        )
 
 
 def _identity(item: Placed, iou: float) -> Row:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh, sample_surface
+from hocsearch.geometry.nearest import neighbours
 
 
 class Chamfer(NamedTuple):
@@ -22,5 +22,5 @@ def chamfer(mesh_a: Mesh, mesh_b: Mesh, count: int) -> Chamfer:
     """Between `count` points on each mesh. They are drawn apart, so equal meshes do not give 0."""
     rng = np.random.default_rng(0)
     a, b = sample_surface(mesh_a, count, rng), sample_surface(mesh_b, count, rng)
-    distances = np.stack([cKDTree(b).query(a)[0], cKDTree(a).query(b)[0]])
+    distances = np.stack([neighbours(b).query(a)[0], neighbours(a).query(b)[0]])
     return Chamfer(float(distances.mean(axis=1).sum()), float((distances**2).mean(axis=1).sum()))

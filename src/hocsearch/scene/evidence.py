@@ -11,12 +11,13 @@ import numpy as np
 from hocsearch import store
 from hocsearch.alignments import Alternative, Matrix
 from hocsearch.errors import InputError
+from hocsearch.geometry.nearest import neighbours
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.sizes import oddness
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views, object_points, observe
 from hocsearch.scan.types import Scan
-from hocsearch.search.keys import digest, scene_key, target_key
+from hocsearch.search.keys import scene_key, target_key
 from hocsearch.search.library import Library, Pool
 from hocsearch.search.poses import sizes
 from hocsearch.search.problem import Level, Problem
@@ -178,14 +179,8 @@ def remembered(work: Callable[..., Any], *arguments: Any) -> Any:
 def _identity(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_identity(part) for part in value]
-    return value.key if isinstance(value, Evidence) else digest(value)
+    return value.key if isinstance(value, Evidence) else store.digest(value)
 
 
 def shuffled(points: np.ndarray) -> np.ndarray:
     return points[np.random.default_rng(0).permutation(len(points))]
-
-
-def neighbours(points: np.ndarray) -> "KDTree":
-    from scipy.spatial import KDTree  # not needed when everything is in the store
-
-    return KDTree(points, balanced_tree=False, compact_nodes=False)

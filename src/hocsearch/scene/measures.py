@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hocsearch.geometry.boxes import STRAYS, Box
+from hocsearch.geometry.nearest import neighbours
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.sizes import smallness
-from hocsearch.scene.evidence import Evidence, Placement, neighbours, peers
+from hocsearch.scene.evidence import Evidence, Placement, peers
 from hocsearch.scene.misfit import NEAR, PROBES
 from hocsearch.search.fits import every_pair
 from hocsearch.search.objective import PointDistance

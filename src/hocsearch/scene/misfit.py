@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hocsearch.geometry.nearest import neighbours
 from hocsearch.library.sizes import oddness
-from hocsearch.scene.evidence import Evidence, Placement, neighbours, peers
+from hocsearch.scene.evidence import Evidence, Placement, peers
 from hocsearch.search.poses import sizes
 
 PROBES = 1000

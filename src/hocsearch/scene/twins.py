@@ -9,9 +9,10 @@ import numpy as np
 
 from hocsearch.alignments import Matrix
 from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.nearest import neighbours
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 from hocsearch.library.categories import kind_of
-from hocsearch.scene.evidence import Evidence, Placement, neighbours
+from hocsearch.scene.evidence import Evidence, Placement
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree

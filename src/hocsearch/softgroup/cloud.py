@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.grid import means
 from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.nearest import neighbours
 from hocsearch.scan.types import Scan
 from hocsearch.softgroup.architecture import Architecture
 
@@ -42,7 +42,7 @@ class Cloud:
 def nearest(
     known: np.ndarray, queries: np.ndarray, within: float = np.inf
 ) -> np.ndarray:  # (len(queries),) index into `known`; its length where none is within reach
-    tree = KDTree(known, 32, compact_nodes=False, balanced_tree=False)
+    tree = neighbours(known)
     return tree.query(queries, distance_upper_bound=within)[1]
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from hocsearch.detect.types import Detection
+from hocsearch.geometry.nearest import neighbours
 from hocsearch.objects.membership import MOSTLY
 from hocsearch.objects.patches import Patches
 from hocsearch.objects.surface import FLOOR_BAND
-from hocsearch.scene.evidence import neighbours
 from hocsearch.verify.trials import Trial
 
 FOREIGN = 0.35  # A patch of which less is detected belongs to something else,

@@ -25,6 +25,7 @@ set-threads:
   scene: 4
   page: 2
   export: 1
+  report: 4
   train: 8
   train_softgroup: 8
 

@@ -83,6 +83,7 @@ def run(
             annotated_models=annotated_models,
             library_up=settings["library"]["up"],
             own_pool=own_pool,
+            threads=job.threads,
             **settings["metrics"],
         )
         score = report["alignment"]["strict"]["instance"]
