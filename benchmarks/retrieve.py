@@ -23,7 +23,7 @@ from hocsearch.library.categories import kind_of
 from hocsearch.objects.clouds import even_points
 from hocsearch.objects.views import observe
 from hocsearch.retrieval.gallery import Gallery
-from hocsearch.retrieval.standing import Stander
+from hocsearch.retrieval.standing import stand
 from hocsearch.retrieval.systems import ours
 from hocsearch.retrieval.types import Query, Task
 from hocsearch.search.fit import fit
@@ -31,10 +31,10 @@ from hocsearch.search.naming import narrowed
 from hocsearch.search.problem import Problem
 
 
-def reading(stander, mesh, settings):
+def reading(retriever, mesh, settings):
     points = even_points(mesh) @ upright_from("y")[:3, :3] * 1000
     try:
-        stance, _ = stander.stand("", points, "z", settings)
+        stance, _ = stand(retriever, "", points, "z", settings)
     except InputError:
         return "refused"
     return "wrong up" if stance.up[1] < 0.9 else "right" if stance.unit == 0.001 else "wrong unit"
@@ -59,7 +59,7 @@ def main():
     start = time.process_time()
     rank = ours.build(Task(gallery))
     print(f"{len(gallery)} models, indexed or loaded in {time.process_time() - start:.1f} s")
-    stander = Stander(ours.Retriever(gallery, 1), 1) if given.turned else None
+    retriever = ours.Retriever(gallery, 1) if given.turned else None
     rows, readings = defaultdict(list), Counter()
     for scan, target in harness.labelled_objects(given.scans, gallery.library, chosen):
         if kind_of(scan.labels[int(target.id)]) != kind_of(target.category):
@@ -74,8 +74,8 @@ def main():
         for name, (model, seconds) in found.items():
             for group in (scan.name, "all"):
                 rows[name, group].append((gallery.categories[model] == target.category, seconds))
-        if stander:
-            readings[reading(stander, mesh, chosen.scan)] += 1
+        if retriever:
+            readings[reading(retriever, mesh, chosen.scan)] += 1
     for (name, group), row in sorted(rows.items()):
         hits, seconds = np.transpose(row)
         times = f"median {np.median(seconds):.2f} s, longest {seconds.max():.2f} s"

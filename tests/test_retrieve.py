@@ -1,15 +1,16 @@
-"""Our retrieval system, and `hocsearch retrieve`. The backbone is random: nothing is fetched."""
+"""Our retrieval system, and `hocsearch retrieve`."""
 
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
-import torch
 import trimesh
 from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 import hocsearch
+from hocsearch import lookup
 from hocsearch.cli import app
 from hocsearch.errors import InputError
 from hocsearch.generate.dice import Dice
@@ -17,11 +18,12 @@ from hocsearch.generate.furniture import make_piece
 from hocsearch.generate.glimpse import glimpse
 from hocsearch.geometry.mesh import Mesh, sample_surface
 from hocsearch.geometry.transforms import upright_from, yaw_rotation
-from hocsearch.objects.clouds import squared_up
-from hocsearch.retrieval import looks
-from hocsearch.retrieval.discriminant import Discriminant
+from hocsearch.objects.clouds import Shape, squared_up
+from hocsearch.retrieval import lessons
 from hocsearch.retrieval.gallery import Gallery
+from hocsearch.retrieval.recogniser import Recogniser
 from hocsearch.retrieval.systems import ours
+from hocsearch.retrieval.traits import symmetries, traits_of
 from hocsearch.retrieval.types import Query, Task
 from hocsearch.search.naming import Fitter, narrowed, true_sizes
 
@@ -49,15 +51,6 @@ def library(tmp_path_factory):
             vertices, faces = make_piece(0, category, n).mesh
             write(folder / category / f"{category}{n}.off", vertices / 0.0254, faces)
     return open_library(folder)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def backbone():
-    with pytest.MonkeyPatch.context() as patch, torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
-        layers = torch.nn.Sequential(torch.nn.Conv2d(3, 64, 16, stride=8), torch.nn.ReLU())
-        patch.setattr(looks, "_network", lambda: layers)
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -106,11 +99,46 @@ def test_the_heading_follows_the_sides_where_the_tightest_box_would_not():
     assert shape.size == pytest.approx([1, 1, 1], abs=0.04)
 
 
-def test_the_discriminant_ignores_a_noisy_direction():
-    rng, labels = np.random.default_rng(0), np.arange(400) % 2
-    points = rng.normal(size=(400, 40)) * 0.1
-    points[:, :2] += rng.normal(size=(400, 1)) * 2 + labels[:, None] * (1, 0)
-    assert np.mean(Discriminant(points, labels)(points).argmax(axis=1) == labels) > 0.97
+def test_a_turned_or_mirrored_object_has_one_of_the_eight_symmetric_traits():
+    points, size = squared_up(partial("chair", 0, seed=0))
+    known, found = np.array(symmetries(traits_of(Shape(points, size))[None])), set()
+    for axes, x, y in product(([0, 1, 2], [1, 0, 2]), (1, -1), (1, -1)):
+        traits = traits_of(Shape(points[:, axes] * (x, y, 1), size[axes]))
+        errors = np.abs(known - traits).reshape(8, -1).max(axis=1)
+        assert errors.min() < 1e-3
+        found.add(errors.argmin())
+    assert len(found) == 8
+
+
+def test_a_lid_is_level_and_hides_what_is_below_it():
+    points = np.random.default_rng(0).uniform(-0.5, 0.5, (4000, 3)) * (1, 1, 0) + (0, 0, 0.5)
+    traits = traits_of(Shape(points / np.sqrt(3), np.ones(3)))
+    level, from_above, from_below = (traits[..., channel] for channel in (2, 11, 12))
+    assert np.square(level[..., -1]).sum() > 0.8 * np.square(traits[..., :9]).sum()
+    assert from_above.min() == from_above.max() > 0 and not from_below[..., :-1].any()
+
+
+def test_size_tells_like_shapes_apart_only_when_it_is_known():
+    traits = np.array([traits_of(squared_up(partial("table", 0, seed=0)))] * 2)
+    recogniser = Recogniser.taught(traits, np.array([[1, 0.5, 0.4], [2, 1, 0.8]]), np.arange(2))
+    assert recogniser.scores(traits[0], np.array([0.5, 1.1, 0.4])).argmax() == 0
+    assert recogniser.scores(traits[0], np.array([0.9, 2.2, 0.7])).argmax() == 1
+    assert recogniser.scores(traits[0], None) == pytest.approx([0, 0], abs=1e-3)
+
+
+def test_imitated_scans_alone_teach_categories_and_stances_on_any_threads(library, monkeypatch):
+    retriever = ours.Retriever(Gallery(library._manifest), 1)
+    categories, stances = retriever.lessons
+    hits = []
+    for number, name in enumerate(CLASSES * EACH):
+        upright = partial(name, number, seed=5)
+        traits, fallen = (traits_of(squared_up(p)) for p in (upright, upright[:, ::-1]))
+        toppled = [stances.scores(each, None)[1] for each in (traits, fallen)]
+        hits.append([CLASSES[categories.scores(traits, None).argmax()] == name, np.argmax(toppled)])
+    assert np.mean(hits, axis=0).min() > 0.8
+    monkeypatch.setattr(lessons, "LEAST_SCANS", 1)
+    one, two = (lessons._learnt(retriever.gallery, retriever.fitter.sizes, n) for n in (1, 2))
+    assert np.array_equal(one.categories.weights, two.categories.weights)
 
 
 def test_ours_ranks_other_furniture_by_category_with_no_labelled_scans(library):
@@ -122,13 +150,6 @@ def test_ours_ranks_other_furniture_by_category_with_no_labelled_scans(library):
         hits.append({gallery.categories[model] for model in models[:EACH]} == {category})
         assert sorted(models) == list(range(len(gallery))) and (np.diff(distances) >= 0).all()
     assert np.mean(hits) > 0.8
-
-
-def test_looks_alone_tell_the_categories(library):
-    retriever = ours.Retriever(gallery := Gallery(library._manifest), 1)
-    shapes = [squared_up(partial(name, n // 3, seed=0)) for n, name in enumerate(CLASSES * EACH)]
-    nearest = [gallery.labels[retriever.judge(shape, 1).unlike.argmin()] for shape in shapes]
-    assert np.mean(nearest == np.arange(len(shapes)) % 3) > 0.8
 
 
 @pytest.mark.parametrize(
@@ -176,7 +197,8 @@ def test_a_ball_has_no_up(library):
 def test_the_command_uses_the_stored_index(library, scan, tmp_path, monkeypatch):
     path = write(tmp_path / "scan.ply", *scan)
     first = hocsearch.retrieve(path, library, threads=2)
-    monkeypatch.delattr(looks, "as_scanned")
+    monkeypatch.delattr(lessons, "as_scanned")
+    lookup._index.cache_clear()
     options = [
         "--library",
         str(library.folder),
@@ -187,7 +209,9 @@ def test_the_command_uses_the_stored_index(library, scan, tmp_path, monkeypatch)
         "--cores",
         "1",
     ]
-    lines = CliRunner().invoke(app, ["retrieve", str(path), *options]).stdout.splitlines()
+    result = CliRunner().invoke(app, ["retrieve", str(path), *options])
+    assert "stretched" in library.notes[-1] and "stretched" not in result.stderr
+    lines = result.stdout.splitlines()
     assert lines == [f"{first.models[n]}\t{first.distances[n]:.4f}" for n in range(3)]
 
 

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import (
         Alignment,
-        CadLibrary,
         InputError,
         LoadedScan,
         SceneAlignments,
         fit_object,
         fit_scan,
         load_scan,
-        open_library,
         scan_from_arrays,
     )
+    from .calls import CadLibrary, open_library
     from .lookup import Retrieval, retrieve
 
 __all__ = [
@@ -32,11 +31,16 @@ __all__ = [
     "retrieve",
     "scan_from_arrays",
 ]
+MODULES = {  # of the names that need less than `api` loads
+    "CadLibrary": "calls",
+    "open_library": "calls",
+    "Retrieval": "lookup",
+    "retrieve": "lookup",
+}
 
 
 def __getattr__(name: str) -> Any:
     """The calls load on first use, since every job and `--help` import this module."""
     if name not in __all__:
         raise AttributeError(f"module 'hocsearch' has no attribute {name!r}")
-    module = "lookup" if name in ("Retrieval", "retrieve") else "api"
-    return getattr(import_module(f"hocsearch.{module}"), name)
+    return getattr(import_module(f"hocsearch.{MODULES.get(name, 'api')}"), name)

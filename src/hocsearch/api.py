@@ -9,22 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from hocsearch.alignments import Alignment, SceneAlignments
+from hocsearch.calls import CadLibrary, Changes, settings_of, thread_count
 from hocsearch.detect.requests import from_detections, with_account
 from hocsearch.errors import InputError
-from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import transform
 from hocsearch.kernels.device import open_device
 from hocsearch.library.categories import UNCATEGORIZED
-from hocsearch.library.prepare import prepare_library
-from hocsearch.library.read import read_mesh
-from hocsearch.library.scale import with_scale
 from hocsearch.objects.requests import from_entries, from_file, from_labels
 from hocsearch.objects.types import SceneTargets
-from hocsearch.pipeline.config import default_config, nested
 from hocsearch.pipeline.detectors import detect
 from hocsearch.pipeline.jobs.objects import targets_of
 from hocsearch.pipeline.jobs.verify import verified
@@ -39,35 +33,10 @@ from hocsearch.search.embeddings import embed_targets
 from hocsearch.search.library import Library
 from hocsearch.search.scene import SceneSearch
 from hocsearch.settings import Settings
-from hocsearch.shapegf.embed import embed_library
-from hocsearch.tree.build import build_trees
 
 __all__ = ["Alignment", "InputError", "SceneAlignments"]
 
-Changes = Mapping[str, Any] | None
 Objects = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
-SECTIONS = {  # of the settings, and the call that takes them
-    "open_library": ("library", "embedding", "tree"),
-    "load_scan": ("scan",),
-    "retrieve": ("scan",),
-    "fit_scan": ("device", "detect", "objects", "search", "refine", "scene"),
-}
-
-
-@dataclass(frozen=True)
-class CadLibrary:
-    folder: Path
-    categories: dict[str, int]  # and how many models each has
-    notes: list[str]  # how it was understood
-    _manifest: dict[str, Any] = field(repr=False)
-    _checkpoint: Path | None = field(repr=False)
-
-    def placed_mesh(self, alignment: Alignment) -> Mesh:
-        """The full model as (N, 3) vertices and (F, 3) faces, in the coordinates of the scan."""
-        if alignment.model is None:
-            raise InputError(f"Object {alignment.id} has no model: {alignment.reason}")
-        vertices, faces = read_mesh(self.folder / alignment.model)
-        return Mesh(transform(np.array(alignment.scan_from_model), vertices), faces)
 
 
 @dataclass(frozen=True)
@@ -76,19 +45,6 @@ class LoadedScan:
     notes: list[str]  # what was corrected in reading it
     _scan: Scan = field(repr=False)
     _frames: Frames | None = field(repr=False)
-
-
-def open_library(
-    folder: str | os.PathLike[str], *, settings: Changes = None, threads: int | None = None
-) -> CadLibrary:
-    """Prepare a folder of CAD files, or find it prepared in the store."""
-    chosen, workers = settings_of("open_library", settings), thread_count(threads)
-    own, checkpoint = chosen.library, chosen.embedding.checkpoint
-    shards = prepare_library(Path(folder).expanduser(), own.up, None, workers)
-    embedded = embed_library(with_scale(shards, own.scale, own.unit), checkpoint, workers)
-    manifest = build_trees(embedded, chosen.tree.branching, chosen.tree.seed)
-    counts = {name: entry["models"] for name, entry in manifest["categories"].items()}
-    return CadLibrary(Path(manifest["folder"]), counts, manifest["notes"], manifest, checkpoint)
 
 
 def load_scan(path: str | os.PathLike[str], *, settings: Changes = None) -> LoadedScan:
@@ -176,16 +132,3 @@ def _targets(
         asked = from_entries(room, {"objects": list(objects)}, "`objects`")
     seeing = chosen.objects, chosen.detect.silhouettes
     return source, targets_of(room, frames, asked, kinds, *seeing, device, threads)
-
-
-def settings_of(call: str, changes: Changes) -> Settings:
-    overrides = nested((changes or {}).items())
-    chosen = default_config().settings_with(overrides, "`settings`")
-    if section := min(overrides.keys() - {"preset", *SECTIONS[call]}, default=None):
-        owner = next((name for name in SECTIONS if section in SECTIONS[name]), "the workflow")
-        raise InputError(f"{section} has no effect here. Give it to {owner}.")
-    return chosen
-
-
-def thread_count(count: int | None) -> int:
-    return max(count or os.cpu_count() or 1, 1)

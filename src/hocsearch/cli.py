@@ -1,5 +1,6 @@
 """The `hocsearch` command. Imports wait until a command needs them, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 SECONDS_A_DAY = 86400
+NEW_OBJECTS = 500_000  # between garbage collections; imports make about as many, and no garbage
 
 
 ScanPath = Annotated[Path, typer.Argument(help="A capture folder, or one mesh or point cloud.")]
@@ -161,7 +163,10 @@ def cache(
 
 
 def main() -> None:
+    gc.set_threshold(NEW_OBJECTS)
     try:
         app()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # Taking the libraries apart would keep the user waiting.

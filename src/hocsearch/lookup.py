@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hocsearch.api import CadLibrary, Changes, open_library, settings_of, thread_count
+from hocsearch.calls import CadLibrary, Changes, open_library, settings_of, thread_count
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.reading import points_of, read_object
-from hocsearch.retrieval.standing import Stander
+from hocsearch.retrieval.standing import stand
 from hocsearch.retrieval.systems.ours import Retriever
 from hocsearch.scan.given import surface_of
 from hocsearch.settings import ScanSettings
@@ -54,7 +54,7 @@ def retrieve_from_folder(
     read = read_object(path)
     library = open_library(folder, settings=overrides, threads=threads)
     found = _rank(*read, library, chosen, threads)
-    return replace(found, notes=library.notes + found.notes)
+    return replace(found, notes=library._reading + found.notes)
 
 
 def _rank(
@@ -65,9 +65,9 @@ def _rank(
     settings: ScanSettings,
     threads: int | None,
 ) -> Retrieval:
-    retriever, stander = _index(json.dumps(library._manifest), thread_count(threads))
+    retriever = _index(json.dumps(library._manifest), thread_count(threads))
     gallery = retriever.gallery
-    stance, notes = stander.stand(name, points, usual_up, settings)
+    stance, notes = stand(retriever, name, points, usual_up, settings)
     verdict = retriever.judge(stance.shape, stance.unit)
     models, distances = retriever.ranking(verdict)
     order = np.argsort(-verdict.categories, kind="stable")
@@ -81,6 +81,5 @@ def _rank(
 
 
 @lru_cache(maxsize=1)
-def _index(manifest: str, threads: int) -> tuple[Retriever, Stander]:
-    retriever = Retriever(Gallery(json.loads(manifest)), threads)
-    return retriever, Stander(retriever, threads)
+def _index(manifest: str, threads: int) -> Retriever:
+    return Retriever(Gallery(json.loads(manifest)), threads)

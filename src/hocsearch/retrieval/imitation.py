@@ -16,7 +16,8 @@ WAVES, WARP, NOISE = 12.0, 0.01, 0.002  # radians a diagonal; then two amplitude
 
 def as_scanned(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """From (N, 3) points on a model that is centred, with Z up."""
-    points = samples * np.exp(rng.normal(0, STRETCH, 3))
+    points = np.asfortranarray(samples, float)  # NumPy is slow along a short last axis.
+    points = points * np.exp(rng.normal(0, STRETCH, 3))
     points /= np.linalg.norm(np.ptp(points, axis=0))
     around = rng.uniform(0, 360) + np.linspace(0, rng.uniform(*ARC), EYES)
     eyes = cameras(around, rng.uniform(*ELEVATION, EYES), PIXELS)

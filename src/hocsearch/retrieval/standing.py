@@ -4,7 +4,6 @@ A room shows both by its floor and its height, and an object has neither.
 """
 
 from collections.abc import Mapping
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +13,14 @@ from scipy.special import logsumexp
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import UP_ROTATIONS
 from hocsearch.objects.clouds import Shape, squared_up
-from hocsearch.retrieval.discriminant import Discriminant
-from hocsearch.retrieval.looks import imitated
 from hocsearch.retrieval.systems.ours import Retriever
+from hocsearch.retrieval.traits import traits_of
 from hocsearch.scan.units import UNITS, given_unit, unit_name
 from hocsearch.scan.upright import SQUARE, plane_axes, standing, stated_turn, up_name
 from hocsearch.settings import ScanSettings
 
-SCOUTS, TOPPLED = 512, 80  # models that are fitted, and that show how a toppled object looks
-LOOKS = 0.6  # weight of that evidence against the fit's
+SCOUTS = 512  # models that are fitted
+TOPPLED = 2.5  # nats against a stance that the classifier is sure is a toppled one
 # Nats against the other of Y and Z, against the four other axes, and against a tilted direction:
 OTHER, RARE, TILTED = 0.5, 3.0, 3.0
 DOUBT = 1.0  # a lead that is too small to decide
@@ -38,52 +36,41 @@ class Stance(NamedTuple):
     unit: float | None  # metres; None if its size is implausible in any
 
 
-class Stander:
-    def __init__(self, retriever: Retriever, threads: int) -> None:
-        self._retriever, gallery = retriever, retriever.gallery
-        self._scouts = gallery.pool.spread(SCOUTS)
-        ups = [axis for axis in UP_ROTATIONS if axis != "z"]
-        models = gallery.pool.spread(TOPPLED)
-        looks = imitated(gallery, f"{gallery.digest} {models}", models, ups, threads, count())
-        labels = np.repeat([0, 1], [len(retriever.scans), len(looks)])
-        self._toppled = Discriminant(np.vstack([retriever.scans, retriever.centred(looks)]), labels)
+def stand(
+    retriever: Retriever,
+    name: str,
+    points: np.ndarray,  # (N, 3) even, as in the file
+    usual: str,  # the axis that is up in most files of its kind
+    settings: ScanSettings,
+) -> tuple[Stance, list[str]]:  # and notes on what was found
+    given = given_unit(settings)
+    units: Mapping[float | None, float] = {given: 0.0} if given else UNIT_ODDS
+    turns = _turns(points, usual) if settings.up == "auto" else [(stated_turn(settings.up), 0)]
+    scouts = retriever.gallery.pool.spread(SCOUTS)
 
-    def stand(
-        self,
-        name: str,
-        points: np.ndarray,  # (N, 3) even, as in the file
-        usual: str,  # the axis that is up in most files of its kind
-        settings: ScanSettings,
-    ) -> tuple[Stance, list[str]]:  # and notes on what was found
-        given = given_unit(settings)
-        units: Mapping[float | None, float] = {given: 0.0} if given else UNIT_ODDS
-        turns = _turns(points, usual) if settings.up == "auto" else [(stated_turn(settings.up), 0)]
-        stances = [self._stance(points, turn, odds, units) for turn, odds in turns]
-        stances.sort(key=lambda stance: stance.cost)
-        best, notes = stances[0], []
-        if rival := next((s for s in stances if s.up @ best.up < np.cos(2 * SQUARE)), None):
-            if rival.cost - best.cost < DOUBT:
-                raise InputError(
-                    f"In {name}, up may be {up_name(best.up)} or {up_name(rival.up)}: the library "
-                    "suits it about as well either way. Set scan.up to the right one."
-                )
-            notes.append(f"By its shape, up is {up_name(best.up)} in the object (scan.up).")
-        if not best.unit:
-            notes.append("Its size was left out, since it is plausible in no unit (scan.units).")
-        elif not given:
-            length = best.shape.size.max() * best.unit
-            notes.append(f"Read in {unit_name(best.unit)}, it is {length:.2f} m long (scan.units).")
-        return best, notes
-
-    def _stance(
-        self, points: np.ndarray, turn: np.ndarray, odds: float, units: Mapping[float | None, float]
-    ) -> Stance:
-        shape, fitter = squared_up(points @ turn.T), self._retriever.fitter
-        fit = fitter.fit(shape, self._scouts)
+    def stance(turn: np.ndarray, odds: float) -> Stance:
+        shape, fitter = squared_up(points @ turn.T), retriever.fitter
+        fit = fitter.fit(shape, scouts)
         costs = {unit: units[unit] - logsumexp(-fitter.costs(fit, unit)) for unit in units}
         unit = min(costs, key=costs.__getitem__)
-        upright, toppled = self._toppled(self._retriever.looks(shape))
-        return Stance(odds + costs[unit] + LOOKS * (toppled - upright), turn[2], shape, unit)
+        upright, toppled = retriever.lessons.stances.scores(traits_of(shape), None)
+        return Stance(odds + costs[unit] + TOPPLED * (toppled - upright), turn[2], shape, unit)
+
+    stances = sorted((stance(*turn) for turn in turns), key=lambda each: each.cost)
+    best, notes = stances[0], []
+    if rival := next((s for s in stances if s.up @ best.up < np.cos(2 * SQUARE)), None):
+        if rival.cost - best.cost < DOUBT:
+            raise InputError(
+                f"In {name}, up may be {up_name(best.up)} or {up_name(rival.up)}: the library "
+                "suits it about as well either way. Set scan.up to the right one."
+            )
+        notes.append(f"By its shape, up is {up_name(best.up)} in the object (scan.up).")
+    if not best.unit:
+        notes.append("Its size was left out, since it is plausible in no unit (scan.units).")
+    elif not given:
+        length = best.shape.size.max() * best.unit
+        notes.append(f"Read in {unit_name(best.unit)}, it is {length:.2f} m long (scan.units).")
+    return best, notes
 
 
 def _turns(points: np.ndarray, usual: str) -> list[tuple[np.ndarray, float]]:

@@ -65,8 +65,8 @@ class Fitter:
     def __init__(self, library: Library, categories: Sequence[str]) -> None:  # of each model
         self._pool = pool = library.pool(None)
         self.classes, self._labels = np.unique(categories, return_inverse=True)
-        self._sizes, self._doubt = true_sizes(library, categories)
-        proportions = self._sizes / self._sizes.max(axis=1, keepdims=True)
+        self.sizes, self._doubt = true_sizes(library, categories)
+        proportions = self.sizes / self.sizes.max(axis=1, keepdims=True)
         self._logs = np.log(proportions.clip(THINNEST), dtype=np.float32)
         cells = [np.bitwise_count(shard.occupancy).sum(axis=1) for shard in pool.shards]
         self._cells = np.concatenate(cells, dtype=np.float32, casting="unsafe")
@@ -91,7 +91,7 @@ class Fitter:
         """`unit` is the metres in one of the object's; None leaves sizes out."""
         if unit is None:
             return fit.costs.min(axis=1)
-        own, doubt = self._sizes[fit.models, None], self._doubt[fit.models, None]
+        own, doubt = self.sizes[fit.models, None], self._doubt[fit.models, None]
         logs = np.log(fit.sizes * unit + TOLERANCE) - np.log(own + TOLERANCE)
         scale, height = ((abs(x) - doubt).clip(0) for x in (logs.mean(axis=2), logs[..., 2]))
         return (fit.costs + SCALE * scale + HEIGHT * height).min(axis=1)
