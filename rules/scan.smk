@@ -29,6 +29,7 @@ rule objects:
         "scene"
     conda:
         environment
+    threads: cores_per_scene
     params:
         order=RUNS.order("objects"),
     shell:

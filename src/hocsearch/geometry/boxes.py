@@ -44,7 +44,7 @@ class Box:
     def local(self, points: np.ndarray) -> np.ndarray:  # (N, 3) metres along the box's axes
         return (points - self.center) @ self.rotation
 
-    def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:  # (N,) bool
+    def contains(self, points: np.ndarray, margin: ArrayLike = 0.0) -> np.ndarray:  # (N,) bool
         local = np.abs(points @ self.rotation - self.center @ self.rotation)
         x, y, z = (local[..., axis] <= half for axis, half in enumerate(self.size / 2 + margin))
         return x & y & z  # NumPy is slow along a short last axis.

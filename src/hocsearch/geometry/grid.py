@@ -20,3 +20,10 @@ def cubes_of(
 def means(group: np.ndarray, values: np.ndarray) -> np.ndarray:  # (N,), (N, D) -> (groups, D)
     sums = np.column_stack([np.bincount(group, column) for column in values.T])
     return sums / np.bincount(group)[:, None]
+
+
+def members(group: np.ndarray, count: int) -> list[np.ndarray]:  # (N,) -1 = none
+    """The ascending indices of each of `count` groups."""
+    held = np.flatnonzero(group >= 0)
+    ends = np.cumsum(np.bincount(group[held], minlength=count))
+    return np.split(held[np.argsort(group[held], kind="stable")], ends)[:-1]

@@ -64,7 +64,7 @@ def draw_scene(scan: Scan, placed: Sequence[tuple[str, Mesh]], path: Path) -> No
     image = Image.new("RGB", (2 * width, 2 * height))
     for row, (viewer, kept) in enumerate(views):
         visible = scanned.only(kept)
-        camera = _camera(viewer, [visible.mesh, models.mesh])
+        camera = _camera(viewer, visible.mesh, meshes)
         before, after = _panels(visible, models, camera)
         _caption(after, placed, camera)
         if row == 0:
@@ -87,16 +87,20 @@ def _model_layer(meshes: Sequence[Mesh]) -> Layer:
     return Layer(joined, area_vectors(joined), np.vstack(colors))
 
 
-def _camera(viewer: np.ndarray, meshes: Sequence[Mesh]) -> Camera:
-    """Look from a unit direction, zoomed so that the meshes, less a few strays, fill the panel."""
-    points = np.vstack(
-        [m.vertices[m.faces[:: 1 + len(m.faces) // FRAMING_POINTS, 0]] for m in meshes]
-    )
+def _camera(viewer: np.ndarray, scan: Mesh, models: Sequence[Mesh]) -> Camera:
+    """From a unit direction. The models and the scan, less a few strays, fill the panel."""
+    points = scan.vertices[scan.faces[:: 1 + len(scan.faces) // FRAMING_POINTS, 0]]
     bounds = np.quantile(points, [0.001, 0.999], axis=0)
     middle, diagonal = bounds.mean(axis=0), np.linalg.norm(bounds[1] - bounds[0])
     camera_from_scan = np.linalg.inv(look_at(middle + DISTANCE * diagonal * viewer, middle))
-    seen = transform(camera_from_scan, points)
-    low, high = np.quantile(seen[:, :2] / seen[:, 2:], [0.0005, 0.9995], axis=0)
+
+    def seen(points: np.ndarray) -> np.ndarray:
+        local = transform(camera_from_scan, points)
+        return local[:, :2] / local[:, 2:]
+
+    outline = [np.quantile(seen(points), [0.0005, 0.9995], axis=0)]
+    extent = np.vstack(outline + [seen(model.vertices[model.faces.ravel()]) for model in models])
+    low, high = extent.min(axis=0), extent.max(axis=0)
     size = OVERSAMPLING * np.array(PANEL[::-1])
     focal = FILL * np.min(size / (high - low))
     return Camera(camera_from_scan, np.r_[focal, focal, (size - focal * (low + high)) / 2])

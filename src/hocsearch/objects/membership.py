@@ -12,10 +12,11 @@ from scipy.sparse import block_array, coo_array, csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from hocsearch.geometry.boxes import Box
+from hocsearch.geometry.grid import members
 from hocsearch.objects.patches import Patches, cut_into_patches
 from hocsearch.objects.surface import FLOOR_BAND, LEVEL, Surface
 from hocsearch.objects.walls import AROUND, walls_near
-from hocsearch.scan.tiles import Tiles
+from hocsearch.scan.tiles import TiledPoints
 
 MARGIN = 0.03  # metres by which an object may stick out of any box
 ROUGH_MARGIN = 0.09  # and the further share of its size, if the box is only a rough bound
@@ -35,20 +36,15 @@ def assign_vertices(
 ) -> list[np.ndarray]:
     patches = cut_into_patches(surface)
     patch_areas = np.bincount(patches.patch, patches.areas)
-    tiles, paths, claims = Tiles.of_points(patches.points), _paths(patches), []
+    tiles, paths, claims = TiledPoints(patches.points), _paths(patches), []
     for box, tight in zip(boxes, oriented, strict=True):
-        reach = AROUND + ROUGH_MARGIN * box.size
-        around = tiles.near(box, reach)
-        around = around[box.contains(patches.points[around], reach)]
+        around = tiles.within(box, AROUND + ROUGH_MARGIN * box.size)
         claimed, ground = _claim(
             patches, patch_areas, around, box, tight, surface.floor_height(box)
         )
         graph = paths[around][:, around].tocoo()
         claims.append(around[claimed & ~_intruders(patches, around, graph, box, claimed, ground)])
-    owner = _settle(patches, paths, claims, boxes)[patches.node]
-    owned = np.flatnonzero(owner >= 0)
-    ends = np.cumsum(np.bincount(owner[owned], minlength=len(boxes)))
-    return np.split(owned[np.argsort(owner[owned], kind="stable")], ends[:-1])
+    return members(_settle(patches, paths, claims, boxes)[patches.node], len(boxes))
 
 
 def _claim(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -33,10 +34,11 @@ def select_targets(
     categories: Collection[str],
     mapping: LabelMapping,
     settings: ObjectSettings,
+    threads: int = 1,
 ) -> SceneTargets:
     surface = Surface(scan.mesh)
-    targets: list[Target | Alignment] = []
     unmatched: Counter[str] = Counter()
+    wanted = []
     faults = [_box_fault(surface, request, requests[:n]) for n, request in enumerate(requests)]
     sound = [request for request, fault in zip(requests, faults, strict=True) if not fault]
     with_vertices = iter(_with_vertices(surface, sound))
@@ -49,12 +51,18 @@ def select_targets(
                 continue
             hint = suggestion(request.label, categories)
             fault = f"The library has no category for {request.label!r}. {hint}"
+        wanted.append((request, category, fault))
+
+    def attempt(request: Request, category: str | None, fault: str | None) -> Target | Alignment:
         try:
             if fault:
                 raise InputError(fault)
-            targets.append(make_target(surface, frames, request, category, settings))
+            return make_target(surface, frames, request, category, settings)
         except InputError as error:
-            targets.append(Alignment(request.id, category, "failed", str(error), request.label))
+            return Alignment(request.id, category, "failed", str(error), request.label)
+
+    with ThreadPoolExecutor(threads) as workers:
+        targets = list(workers.map(lambda item: attempt(*item), wanted))
     notes = list(scan.notes)
     left_out = {label: n for label, n in sorted(unmatched.items()) if label not in STRUCTURE}
     return SceneTargets(targets, frames is None, left_out, notes)

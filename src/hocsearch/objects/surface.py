@@ -8,7 +8,7 @@ from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
 from hocsearch.objects.sight import REACH, Obstacles
 from hocsearch.objects.walls import BAND, walls_near
-from hocsearch.scan.tiles import TiledMesh, Tiles
+from hocsearch.scan.tiles import TiledMesh, TiledPoints
 
 SAMPLE_SPACING = 0.025  # metres between the samples that stand for the surface as an obstacle
 MOST_SAMPLES = 5_000_000
@@ -33,15 +33,14 @@ class Surface:
         return TiledMesh(self.mesh)
 
     @cached_property
-    def _samples(self) -> tuple[np.ndarray, Tiles]:  # spread evenly, however large the faces
+    def _samples(self) -> TiledPoints:  # spread evenly, however large the faces
         count = min(int(self.areas.sum() / SAMPLE_SPACING**2) + 1, MOST_SAMPLES)
         points = sample_surface(self.mesh, count, np.random.default_rng(0)).astype(np.float64)
-        return points, Tiles.of_points(points)
+        return TiledPoints(points)
 
     def obstacles(self, box: Box, own: np.ndarray) -> Obstacles:  # own: (N, 3) on the object
-        points, tiles = self._samples
-        near = tiles.near(Box(box.center, np.eye(3), 2 * REACH))
-        return Obstacles(box.center, points.take(near, axis=0), own)
+        near = self._samples.near(Box(box.center, np.eye(3), 2 * REACH))
+        return Obstacles(box.center, self._samples.points.take(near, axis=0), own)
 
     def floor_height(self, box: Box) -> float | None:
         """The lowest sizeable level plane around a box. Real floors warp, so this is local."""

@@ -70,8 +70,12 @@ def run_scan(
                 env=os.environ | {lifeline.VARIABLE: "1", "HOCSEARCH_CACHE": str(store.root())},
             )
         signal.signal(signal.SIGTERM, lambda *_: workflow.terminate())
-        with workflow:
-            status = workflow.wait()
+        try:
+            with workflow:
+                status = workflow.wait()
+        except KeyboardInterrupt:
+            print("\nStopped. The same command goes on from what was finished.", file=sys.stderr)
+            raise
         if status:
             older = "; the results there are an earlier run's" * (out / ALIGNMENTS).exists()
             raise InputError(f"Nothing was written to {out}{older}. The full log is {log.name}")

@@ -30,10 +30,6 @@ class Tiles:
         ]
         self._low, self._high = np.transpose(ends, (1, 2, 0))  # (tiles, 3) of all their corners
 
-    @staticmethod
-    def of_points(points: np.ndarray) -> "Tiles":
-        return Tiles(points, np.arange(len(points))[:, None])
-
     def touching(self, box: Box, margin: float | np.ndarray = 0.0) -> np.ndarray:  # (tiles,) bool
         reach = np.abs(box.rotation) @ (box.size / 2 + margin) + 1e-3
         return ((self._low <= box.center + reach) & (self._high >= box.center - reach)).all(axis=1)
@@ -52,16 +48,26 @@ class Tiles:
             self._corners @ pixel_from_scan[:, :3].T + pixel_from_scan[:, 3], 2, 0
         )
         sides = np.stack([z, x + z, y + z, shape[1] * z - x, shape[0] * z - y])
-        return (sides >= 0).any(axis=2).all(axis=0)
+        return np.logical_and.reduce((sides >= 0).any(axis=2))
 
     @cached_property
     def _corners(self) -> np.ndarray:  # (tiles, 8, 3)
         return np.where(UNIT_CORNERS < 0, self._low[:, None], self._high[:, None])
 
 
+class TiledPoints(Tiles):
+    def __init__(self, points: np.ndarray) -> None:
+        super().__init__(points, np.arange(len(points))[:, None])
+        self.points = points
+
+    def within(self, box: Box, margin: float | np.ndarray) -> np.ndarray:  # ascending indices
+        near = self.near(box, margin)
+        return near[box.contains(self.points.take(near, axis=0), margin)]
+
+
 class TiledMesh(Tiles):
     def __init__(self, mesh: Mesh) -> None:
-        super().__init__(*mesh)
+        super().__init__(mesh.vertices, mesh.faces)
         self.mesh = mesh
         self._renderer = cache(lambda tile: Renderer(self.part(self.members[tile])))
 

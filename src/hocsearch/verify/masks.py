@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from hocsearch.detect.types import Detection
+from hocsearch.geometry.grid import members
 from hocsearch.geometry.nearest import neighbours
 from hocsearch.objects.membership import MOSTLY
 from hocsearch.objects.patches import Patches
 from hocsearch.objects.surface import FLOOR_BAND
+from hocsearch.scan.tiles import TiledPoints
 from hocsearch.verify.trials import Trial
 
 FOREIGN = 0.35  # A patch of which less is detected belongs to something else,
@@ -22,13 +24,13 @@ LOYALTY = 0.04  # metres by which another model must be nearer to take a detecti
 def snapped(patches: Patches, found: Sequence[Detection]) -> list[Detection]:
     """Each detection without its corners of floor and walls, and with the rest of its patches."""
     patch_areas = np.maximum(np.bincount(patches.patch, patches.areas), 1e-12)
-    members = [np.unique(patches.node[item.vertices]) for item in found]
+    masks = [np.unique(patches.node[item.vertices]) for item in found]
     detected = np.zeros(len(patches.patch), dtype=bool)
-    for nodes in members:
+    for nodes in masks:
         detected[nodes] = True
     foreign = np.bincount(patches.patch, patches.areas * detected) < FOREIGN * patch_areas
     results = []
-    for item, nodes in zip(found, members, strict=True):
+    for item, nodes in zip(found, masks, strict=True):
         areas = np.bincount(patches.patch[nodes], patches.areas[nodes], len(patch_areas))
         own = (areas > MOSTLY * patch_areas)[patches.patch] & ~detected
         own[nodes] = ~foreign[patches.patch[nodes]]
@@ -41,11 +43,11 @@ def redrawn(patches: Patches, trials: Sequence[Trial]) -> list[np.ndarray]:
     """Each trial's vertices: less what lies outside its model's box, and with the smooth patches
     that lie on the model. Floor, walls and table tops run on beyond it, so they stay out.
     """
-    patch_areas = np.bincount(patches.patch, patches.areas)
+    patch_areas, tiles = np.bincount(patches.patch, patches.areas), TiledPoints(patches.points)
     owner, nearest = np.full(len(patches.points), -1), np.full(len(patches.points), np.inf)
     for index, trial in enumerate(trials):
         box, floor = trial.box, trial.evidence.target.floor
-        nodes = np.flatnonzero(box.contains(patches.points, MARGIN[0] + MARGIN[1] * box.size))
+        nodes = tiles.within(box, MARGIN[0] + MARGIN[1] * box.size)
         points, patch, areas = patches.points[nodes], patches.patch[nodes], patches.areas[nodes]
         distance = neighbours(trial.evidence.surface(trial.placed)).query(points, eps=0.2)[0]
         detected = np.isin(nodes, patches.node[trial.detection.vertices])
@@ -58,4 +60,4 @@ def redrawn(patches: Patches, trials: Sequence[Trial]) -> list[np.ndarray]:
         cost = np.where(detected | joins, usual - LOYALTY * detected, np.inf)
         wins = cost < nearest[nodes]
         owner[nodes[wins]], nearest[nodes[wins]] = index, cost[wins]
-    return [np.flatnonzero(owner[patches.node] == index) for index in range(len(trials))]
+    return members(owner[patches.node], len(trials))

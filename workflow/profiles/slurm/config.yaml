@@ -21,6 +21,7 @@ set-threads:
   embed: 8
   detect: 4
   verify: 4
+  objects: 4
   search: 4
   scene: 4
   page: 2

@@ -53,7 +53,7 @@ def targets_of(
     threads: int,
 ) -> SceneTargets:
     mapping = read_mapping(settings.mapping)
-    targets = select_targets(scan, frames, asked, categories, mapping, settings)
+    targets = select_targets(scan, frames, asked, categories, mapping, settings, threads)
     if not (silhouettes and silhouettes.enabled):
         return targets
     from hocsearch.detect.masks import with_silhouettes  # loads torch
