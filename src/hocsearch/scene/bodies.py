@@ -9,13 +9,15 @@ import numpy as np
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import transform
 from hocsearch.scene.contact import crosses
-from hocsearch.scene.evidence import Evidence, Placement
+from hocsearch.scene.evidence import Evidence, Placement, remembered, rises
 from hocsearch.search.library import Pool
 
 UP = np.array([0.0, 0.0, 1.0])
 SQUARE = 0.95  # least cosine between a side and a direction in which it may be moved alone
 WALL_GAP = 0.001  # metres left before a wall
 THROUGH_WALL = 0.26  # metres from which it is the wall that is in doubt
+NOISE = 0.01  # metres by which any model may be moved to a wall
+WALL_HARM = 0.04  # rise in loss that a wall may cause
 MOST_TRIMMED = 0.45  # of a size
 
 
@@ -36,6 +38,11 @@ class Body:
         return self.sized or self.evidence.pool.scale != "free"
 
     @property
+    def chosen(self) -> bool:
+        """Whether the user gave its model. One of a group has its own fits as spares."""
+        return self.sized and not self.spares
+
+    @property
     def box(self) -> Box:
         return Box.from_matrix(self.placed.pose)
 
@@ -52,7 +59,7 @@ class Body:
 
     @property
     def wall_gaps(self) -> np.ndarray:  # (K,) metres; negative if it goes through
-        walls = self.evidence.target.walls
+        walls = self.evidence.walls
         return (walls[:, :2] @ self.vertices[:, :2].T).min(axis=1) + walls[:, 2]
 
     def hits(self, other: "Body") -> bool:
@@ -86,10 +93,24 @@ class Body:
 
     def out_of_walls(self) -> "Body":
         body = self
-        for n, wall in enumerate(self.evidence.target.walls):
-            if -THROUGH_WALL < (gap := body.wall_gaps[n]) < 0:
-                body = body.reaching(-np.append(wall[:2], 0), gap - WALL_GAP)
+        for wall in range(len(self.evidence.walls)):
+            if -THROUGH_WALL < body.wall_gaps[wall] < 0:
+                body = body.against(wall) or body
         return body
+
+    def against(self, wall: int) -> "Body | None":
+        """With its side at that wall; None if this takes it off what was scanned of it."""
+        toward, metres = (
+            -np.append(self.evidence.walls[wall, :2], 0),
+            self.wall_gaps[wall] - WALL_GAP,
+        )
+        options = [self.reaching(toward, metres), self.shifted(toward * metres)]
+        if abs(metres) < NOISE:
+            return options[0]
+        harms = remembered(rises, self.evidence, self.placed, [one.placed for one in options])
+        return next(
+            (one for one, harm in zip(options, harms, strict=True) if harm < WALL_HARM), None
+        )
 
     def with_bottom(self, height: float) -> "Body":
         moved = self.reaching(-UP, self.bottom - height)

@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Semaphore
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ PIXELS = 96  # along the longer side of the views that are held, so that a hall'
 SKETCH = Level(1, None, 256)  # the objective on those views
 SEEN_THROUGH = 0.04  # metres by which a ray must pass a point to show that nothing is there
 WITNESSES = 2  # views that must agree on that
+OPEN_WALL = 0.3  # share of a wall that they must pass for it to be none
 PEERS = 50  # models that stand for a category
 ODD_LOSS, MOST_ODD_LOSS = 2.0, 0.25  # shares of a loss: per unit of oddness, and at most
 
@@ -54,6 +56,7 @@ class Context:
     search: SearchSettings
     refine: RefineSettings
     only: Sequence[str] | None  # names of the models that a search may choose; None for all
+    holds: Semaphore = field(default_factory=lambda: Semaphore(0))  # observations yet to be kept
 
     @cached_property
     def key(self) -> str:
@@ -66,6 +69,7 @@ class Evidence:
     context: Context
     target: Target
     category: str | None  # of the pool that holds its model
+    _held: Observation | None = field(default=None, init=False)
 
     @property
     def pool(self) -> Pool:
@@ -78,7 +82,8 @@ class Evidence:
 
     @cached_property
     def points(self) -> np.ndarray:  # (N, 3) in an order of which any first part is an even spread
-        return shuffled(object_points(self.context.scan, self.target))
+        seen = self._held
+        return shuffled(seen.points if seen else object_points(self.context.scan, self.target))
 
     @cached_property
     def cloud(self) -> "KDTree":
@@ -95,6 +100,12 @@ class Evidence:
         return neighbours(middles[first[counts == 1]])
 
     @cached_property
+    def walls(self) -> np.ndarray:  # (K, 3)
+        """The target's, less the planes of other furniture that end before they reach it."""
+        walls = self.target.walls
+        return walls[remembered(_are_solid, self)] if len(walls) else walls
+
+    @cached_property
     def small_views(self) -> Views:
         return self.shrunk(self.observation().views)
 
@@ -108,7 +119,10 @@ class Evidence:
         return self.problem(Observation(self.small_views, self.points))
 
     def observation(self) -> Observation:
-        return observe(self.context.scan, self.target)
+        seen = self._held or observe(self.context.scan, self.target)
+        if not self._held and self.context.holds.acquire(blocking=False):
+            self._held = seen
+        return seen
 
     def problem(self, seen: Observation) -> Problem:
         return Problem(self.pool, self.target, seen, self.context.search, self.context.refine)
@@ -138,6 +152,11 @@ class Evidence:
     def surface(self, placed: Placement) -> np.ndarray:  # (N, 3) in the order of `points`
         return transform(placed.pose, shuffled(self.pool.samples(placed.model)))
 
+    def present(self, options: Sequence[Placement]) -> list[Placement]:
+        """Less those whose files have left the library since it was prepared."""
+        gone = self.context.library.missing(self.pool.names[one.model] for one in options)
+        return [one for one in options if self.pool.names[one.model] not in gone]
+
     def placement(self, name: str, scan_from_model: Matrix) -> Placement:
         """From the terms of `alignments.json`."""
         if name not in self.pool.names:
@@ -161,6 +180,22 @@ def best_of(evidence: Evidence, options: Sequence[Placement]) -> int:
         odd = [oddness(kinds[model], sizes(pose[None])[0]) for model, pose in options]
         losses *= 1 + np.minimum(ODD_LOSS * np.array(odd), MOST_ODD_LOSS)
     return int(losses.argmin())
+
+
+def rises(evidence: Evidence, before: Placement, options: Sequence[Placement]) -> list[float]:
+    """How much worse than `before` each one fits."""
+    losses = evidence.losses([before, *options])
+    return (losses[1:] - losses[0]).tolist()
+
+
+def _are_solid(evidence: Evidence) -> list[bool]:
+    """For each wall, whether the cameras failed to see through it, abreast of the object."""
+    box, solid = evidence.target.box, []
+    spots = transform(box.matrix, np.random.default_rng(0).uniform(-0.5, 0.5, (256, 3)))
+    for *normal, offset in evidence.target.walls:
+        behind = spots - np.outer(spots[:, :2] @ normal + offset + SEEN_THROUGH, [*normal, 0])
+        solid.append(bool(evidence.seen_empty(behind).mean() < OPEN_WALL))
+    return solid
 
 
 def peers(pool: Pool, model: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from hocsearch.geometry.mesh import area_vectors
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import kind_of
 from hocsearch.objects.views import POINTS, Observation, Views
-from hocsearch.scene.evidence import Evidence, Placement, remembered, shuffled
+from hocsearch.scene.evidence import Evidence, Placement, remembered, rises, shuffled
 from hocsearch.scene.twins import SEATS, Match, compare
 from hocsearch.search.fit import fit
 from hocsearch.search.poses import sizes
@@ -37,9 +37,12 @@ class Member(NamedTuple):
     group_from_scan: np.ndarray  # (4, 4) onto the best-seen member
 
 
-def find_groups(objects: Sequence[tuple[Evidence, Placement]]) -> list[list[Member]]:
-    """Every object is in one group, perhaps alone. Best-seen members come first."""
-    members = [Member(*item, remembered(_area, item[0]), np.eye(4)) for item in objects]
+def candidate(evidence: Evidence, placed: Placement) -> Member:
+    return Member(evidence, placed, remembered(_first_look, evidence), np.eye(4))
+
+
+def find_groups(members: Sequence[Member]) -> list[list[Member]]:
+    """Each of these objects of one category is in one group, perhaps alone; the best-seen first."""
     groups: list[list[Member]] = []
     for member in sorted(members, key=lambda member: -member.area):
         if not _join(member, groups):
@@ -72,14 +75,12 @@ def suits(member: Member, shared: Placement) -> bool:
     if kind_of(evidence.pool.categories[shared.model]) in SEATS:
         return True
     pose = np.linalg.solve(member.group_from_scan, shared.pose)
-    return remembered(_rise, evidence, member.placed, shared._replace(pose=pose)) < WORSE
+    return remembered(rises, evidence, member.placed, [shared._replace(pose=pose)])[0] < WORSE
 
 
-def _rise(evidence: Evidence, before: Placement, after: Placement) -> float:
-    return float(np.diff(evidence.losses([before, after]))[0])
-
-
-def _area(evidence: Evidence) -> float:
+def _first_look(evidence: Evidence) -> float:
+    """Its scanned area. If that is not stored, nothing is: its views are rendered now."""
+    evidence.small_views  # noqa: B018
     own = evidence.context.scan.tiles.surface_of(evidence.target.vertices)
     return float(np.linalg.norm(area_vectors(own), axis=1).sum())
 
@@ -87,8 +88,6 @@ def _area(evidence: Evidence) -> float:
 def _likely_twins(member: Member, groups: list[list[Member]]) -> list[tuple[list[Member], Member]]:
     ranked = []
     for group in groups:
-        if group[0].evidence.category != member.evidence.category:
-            continue
         for rank, twin in enumerate(group[:DELEGATES]):
             own, other = sizes(np.array([member.placed.pose, twin.placed.pose]))
             if LEAST_SEEN < member.area / twin.area < 1 / WHOLE and own[2] < TALLER * other[2]:

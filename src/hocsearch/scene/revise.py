@@ -1,10 +1,12 @@
 """The scene stage: from objects that were each found alone to a scene that holds together."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import chain
+from threading import Semaphore
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,7 @@ from hocsearch.scene.bodies import Body
 from hocsearch.scene.confidence import DIMENSIONS, Doubts, confidence, doubts, flags, mismatch
 from hocsearch.scene.decisions import category_holding, without_shear
 from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
-from hocsearch.scene.groups import Member, Merged, find_groups, fit_jointly, suits
+from hocsearch.scene.groups import Member, Merged, candidate, find_groups, fit_jointly, suits
 from hocsearch.scene.measures import Measures, measure
 from hocsearch.scene.misfit import Misfit, misfit_of
 from hocsearch.scene.support import ground, settle
@@ -30,6 +32,7 @@ from hocsearch.settings import RefineSettings, SceneSettings, SearchSettings
 
 REJECTED = "The user rejected it."
 REGRADE = 0.03  # metres by which a model may move and keep its grade
+HELD = 24  # objects whose full views, of 12 to 19 MB, are kept and not rendered again
 SPARE_LOSS = 1.5  # times the winner's, up to which another model may stand in for it
 
 
@@ -87,8 +90,8 @@ def revise(
     only: Sequence[str] | None = None,  # the models to which the search was restricted
 ) -> SceneAlignments:
     """Group, reject, stand and grade what the search found, and apply the user's decisions."""
-    revision = Revision(Context(library, scan, search, refine, only), targets, settings, threads)
-    return revision.run(found, decisions)
+    context = Context(library, scan, search, refine, only, Semaphore(HELD))
+    return Revision(context, targets, settings, threads).run(found, decisions)
 
 
 @dataclass
@@ -103,7 +106,7 @@ class Revision:
         results = {item.id: item for item in found.objects}
         with ThreadPoolExecutor(self.threads) as workers:
             # Decisions play no part in grouping, so that a changed one costs no other's work.
-            self._group(results, workers)
+            self._enter([item for item in found.objects if item.status == "ok"], workers)
             reasons = list(workers.map(self._mismatch, found.objects))
             for item, reason in zip(found.objects, reasons, strict=True):
                 if item.id in decisions:
@@ -125,16 +128,29 @@ class Revision:
     def _targets(self) -> dict[str, Target]:
         return {target.id: target for target in self.targets.located}
 
-    def _group(self, results: dict[str, Alignment], workers: ThreadPoolExecutor) -> None:
-        for id, item in results.items():
-            if item.status == "ok":
-                evidence = Evidence(self.context, self._targets[id], self._targets[id].category)
-                (least, best), *others = _placed(evidence, item)
-                spares = [other for loss, other in others if loss < SPARE_LOSS * least]
-                self.entries[id] = Entry(item, self._body(evidence, best, spares))
-        if self._does("groups"):
-            found = find_groups([(e.body.evidence, e.body.placed) for e in self.entries.values()])
-            list(workers.map(self._unify, [group for group in found if len(group) > 1]))
+    def _enter(self, items: list[Alignment], workers: ThreadPoolExecutor) -> None:
+        """Group and grade them. A category is the longest job, so others fill the time it takes."""
+        self.entries = {entry.item.id: entry for entry in workers.map(self._entry, items)}
+        if not self._does("groups"):
+            return
+        kinds = defaultdict(list)
+        for member in workers.map(
+            lambda entry: candidate(entry.body.evidence, entry.body.placed), self.entries.values()
+        ):
+            kinds[member.evidence.category].append(member)
+
+        def start(members: list[Member]) -> list[Future[None]]:
+            return [workers.submit(self._unify, group) for group in find_groups(members)]
+
+        for job in chain(*workers.map(start, sorted(kinds.values(), key=len, reverse=True))):
+            job.result()
+
+    def _entry(self, item: Alignment) -> Entry:
+        target = self._targets[item.id]
+        evidence = Evidence(self.context, target, target.category)
+        (least, best), *others = _placed(evidence, item)
+        spares = [other for loss, other in others if loss < SPARE_LOSS * least]
+        return Entry(item, self._body(evidence, best, spares))
 
     def _body(self, evidence: Evidence, best: Placement, spares: list[Placement]) -> Body:
         """An object of no given category is not left a tiny sofa if a chair fits about as well."""
@@ -148,16 +164,16 @@ class Revision:
         return body
 
     def _unify(self, group: list[Member]) -> None:
+        if len(group) == 1:
+            self.entries[group[0].evidence.target.id].grade  # noqa: B018
+            return
         merged = Merged.of(group)
         own = [m.placed._replace(pose=m.group_from_scan @ m.placed.pose) for m in merged.members]
         fits = [Placement(m, np.array(pose)) for m, pose in remembered(fit_jointly, merged, own)]
-        gone = self.context.library.missing(merged.pool.names[fit.model] for fit in fits)
-        best, *spares = [fit for fit in fits if merged.pool.names[fit.model] not in gone] or own
+        best, *spares = merged.present(fits) or own
         twins = group[:1] + [member for member in group[1:] if suits(member, best)]
         if len(twins) < len(group):
-            if len(twins) > 1:
-                self._unify(twins)
-            return
+            return self._unify(twins)
         body = self._body(merged, best, spares)
         if self._does("support"):  # Once the members have their one size, they can only be shifted.
             ground(body, merged.target.floor)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hocsearch.scene.bodies import MOST_TRIMMED, UP, Body
-from hocsearch.scene.evidence import Placement
+from hocsearch.scene.evidence import Evidence, Placement, peers, remembered, rises
 from hocsearch.search.objective import PointDistance
 
 NUDGES = np.array([0.007, 0.012, 0.02, 0.03, 0.045, 0.06, 0.08, 0.11, 0.15, 0.2, 0.26])  # metres
@@ -21,7 +21,8 @@ CLEARANCE = 0.004  # metres left between models that were moved apart
 RELUCTANCE = 0.1  # metres of misfit that a metre of nudge counts for, besides what it causes
 SWAP = 0.006  # and that taking a spare model counts for
 UNGROUP = 0.04  # and leaving its group
-GENTLE_SHIFT, GENTLE_HARM = 0.065, 0.02  # metres, of its middle and of misfit, that any may bear
+PER_LOSS = 0.2  # and a rise of 1 in its loss
+INTO_WALL = 0.01  # metres by which a change may take it further through a wall
 HARMLESS = 0.004  # metres of misfit up to which a trim is of a part that was not scanned
 DOUBTFUL, MOST_HARM = 0.5, 0.06  # Below this confidence, one may bear this much.
 LEAST_WEIGHT = 0.1  # of a change to a model of no confidence
@@ -32,13 +33,24 @@ class Change(NamedTuple):
     cost: float  # besides the misfit that it causes
     moved: Body
     short: Placement  # the same move, less the clearance
-    trim: bool  # whether only one side moves
 
 
 class Option(NamedTuple):
     cost: float
     start: Placement  # for which it was made
     change: Change
+    priced: bool  # If not, its cost is a lower bound.
+
+
+class Effort(NamedTuple):
+    """What is tried in one round."""
+
+    shift: float  # metres by which the middle of a trusted model may move
+    rises: tuple[float, float]  # by which the loss may, at a confidence of 0 and of 1
+    others: int  # models that may stand in for it, besides its spares
+
+
+EFFORTS = Effort(0.065, (0.05, 0.05), 0), Effort(0.14, (0.35, 0.1), 12)
 
 
 def separate(
@@ -56,67 +68,105 @@ def separate(
     waiting = defaultdict(list)  # entries of the queue, by the body that is in their way
     ticket = count()
 
-    def offer(body: Body) -> None:
+    def offer(body: Body, effort: Effort) -> None:
         carries = any(near.host is body for near in nearby[body])
         if all(body in tried and other in tried for other in crossed[body]):
             return
-        for option in _options(body, first[body], carries):
+        for option in _options(body, first[body], carries, effort):
             heapq.heappush(queue, (option.cost / len(crossed[body]), next(ticket), body, option))
 
-    for body in nearby:
-        offer(body)
-    while queue:
-        entry = bound, _, body, option = heapq.heappop(queue)
-        if option.start is not body.placed:
-            continue
-        if not (freed := [other for other in crossed[body] if _is_clear(option, other)]):
-            continue
-        others = (near for near in nearby[body] if near not in crossed[body])
-        if option.cost / len(freed) > bound:
-            heapq.heappush(queue, (option.cost / len(freed), next(ticket), body, option))
-        elif obstacle := next((near for near in others if not _is_clear(option, near)), None):
-            waiting[obstacle].append(entry)
-        elif (option.change.moved.wall_gaps >= np.minimum(body.wall_gaps, 0) - 1e-6).all():
-            body.placed, body.sized = option.change.moved.placed, option.change.moved.sized
-            stand(body)
-            for other in freed:
-                crossed[body].remove(other)
-                crossed[other].remove(body)
-            for entry in waiting.pop(body, ()):
-                heapq.heappush(queue, entry)
-            offer(body)
+    for effort in EFFORTS:
+        for body in nearby:
+            offer(body, effort)
+        while queue:
+            entry = bound, _, body, option = heapq.heappop(queue)
+            if option.start is not body.placed:
+                continue
+            if not (freed := [other for other in crossed[body] if _is_clear(option, other)]):
+                continue
+            others = (near for near in nearby[body] if near not in crossed[body])
+            if option.cost / len(freed) > bound:
+                heapq.heappush(queue, (option.cost / len(freed), next(ticket), body, option))
+            elif obstacle := next((near for near in others if not _is_clear(option, near)), None):
+                waiting[obstacle].append(entry)
+            elif not option.priced:
+                if priced := _priced(option, body, first[body], effort):
+                    heapq.heappush(queue, (priced.cost / len(freed), next(ticket), body, priced))
+            else:
+                body.placed, body.sized = option.change.moved.placed, option.change.moved.sized
+                stand(body)
+                for other in freed:
+                    crossed[body].remove(other)
+                    crossed[other].remove(body)
+                for entry in waiting.pop(body, ()):
+                    heapq.heappush(queue, entry)
+                offer(body, effort)
     return {body for body in nearby if body.placed is not first[body]}
 
 
 def _is_clear(option: Option, other: Body) -> bool:
-    _, moved, short, _ = option.change
+    _, moved, short = option.change
     return not moved.hits(other) and not moved.at(short).hits(other)
 
 
-def _options(body: Body, first: Placement, carries: bool) -> list[Option]:
+def _options(body: Body, first: Placement, carries: bool, effort: Effort) -> list[Option]:
     """What it may bear is counted from the `first` placement, so that changes do not add up."""
-    changes = [*_nudges(body, carries), *(() if carries else _swaps(body))]
+    changes = [*_nudges(body, carries), *(() if carries else _swaps(body, effort.others))]
     placements = [first, body.placed, *(change.moved.placed for change in changes)]
     models, poses = map(np.array, zip(*placements, strict=True))
     misfits = PointDistance(body.evidence.pool, body.evidence.points[:PROBES]).losses(models, poses)
     shifts = np.linalg.norm(poses[2:, :3, 3] - poses[0, :3, 3], axis=1)
     options = []
     for change, misfit, shift in zip(changes, misfits[2:], shifts, strict=True):
-        harm = misfit - misfits[0]
-        gentle = harm < (GENTLE_HARM if shift < GENTLE_SHIFT else HARMLESS if change.trim else 0)
-        if gentle or (body.trust < DOUBTFUL and harm < MOST_HARM):
-            cost = max(misfit - misfits[1], 0) + change.cost
-            cost += UNGROUP * (change.moved.sized != body.sized)
-            options.append(Option(cost * (body.trust + LEAST_WEIGHT), body.placed, change))
+        harm, leaves = misfit - misfits[0], change.moved.sized != body.sized
+        if leaves and not effort.others:
+            continue
+        free = body.trust < DOUBTFUL or (harm < HARMLESS and not leaves)
+        if harm < MOST_HARM and (free or shift < effort.shift):
+            cost = _cost(body, change, misfit - misfits[1])
+            options.append(Option(cost, body.placed, change, priced=False))
     return options
 
 
-def _swaps(body: Body) -> Iterator[Change]:
+def _priced(option: Option, body: Body, first: Placement, effort: Effort) -> Option | None:
+    """With its cost to the objective, which also sees empty space. None if it cannot be borne."""
+    moved = option.change.moved
+    if (moved.wall_gaps < np.minimum(body.wall_gaps, 0) - INTO_WALL).any():
+        return None
+    before, after = remembered(rises, body.evidence, first, [body.placed, moved.placed])
+    cost = max(option.cost, _cost(body, option.change, PER_LOSS * (after - before)))
+    borne = after < np.interp(body.trust, (0, 1), effort.rises)
+    return option._replace(cost=cost, priced=True) if borne else None
+
+
+def _cost(body: Body, change: Change, misfit: float) -> float:
+    leaves = change.moved.sized != body.sized
+    return (max(misfit, 0) + change.cost + UNGROUP * leaves) * (body.trust + LEAST_WEIGHT)
+
+
+def _swaps(body: Body, others: int) -> Iterator[Change]:
+    """To its spares, and to those other models that fit best in its box."""
     kinds = body.evidence.pool.categories
-    for placed in (one for one in body.spares if kinds[one.model] == kinds[body.placed.model]):
+    spares = [one for one in body.spares if kinds[one.model] == kinds[body.placed.model]]
+    if others and not body.chosen:
+        models = remembered(_stand_ins, body.evidence, body.placed, others)
+        poses = body.evidence.pool.conform(
+            np.array(models, int), body.placed.pose[None].repeat(len(models), 0)
+        )
+        spares += map(Placement, models, poses)
+    for placed in body.evidence.present(spares):
         other = replace(body, placed=placed, sized=False).out_of_walls()
-        other = other.with_bottom(body.bottom) if body.support == "floor" else other
-        yield Change(SWAP, other, other.placed, trim=False)
+        other = other.with_bottom(body.bottom) if body.support else other
+        yield Change(SWAP, other, other.placed)
+
+
+def _stand_ins(evidence: Evidence, placed: Placement, count: int) -> list[int]:
+    pool, context = evidence.pool, evidence.context
+    allowed = context.library.pool(evidence.category, context.only).allowed
+    models = np.setdiff1d(np.intersect1d(peers(pool, placed.model), allowed), placed.model)
+    poses = pool.conform(models, placed.pose[None].repeat(len(models), axis=0))
+    losses = evidence.losses([placed, *map(Placement, models, poses)])[1:]
+    return models[np.argsort(losses, kind="stable")[:count]].tolist()
 
 
 def _nudges(body: Body, carries: bool) -> Iterator[Change]:
@@ -124,11 +174,10 @@ def _nudges(body: Body, carries: bool) -> Iterator[Change]:
     box = body.box
     bearings = box.yaw + np.arange(8) * np.pi / 4
     slides = list(np.stack([np.cos(bearings), np.sin(bearings), 0 * bearings], axis=1))
-    # One of a group has its own fits as spares. One whose size the user gave has none.
-    loose = replace(body, sized=body.sized and not body.spares)
+    loose = replace(body, sized=body.chosen)
     trims = [] if loose.rigid else slides[::2] + [UP] * (not carries)
     if body.support == "wall":
-        normal = np.append(body.evidence.target.walls[body.wall_gaps.argmin(), :2], 0)
+        normal = np.append(body.evidence.walls[body.wall_gaps.argmin(), :2], 0)
         slides = [sign * way for way in (np.cross(normal, UP), UP) for sign in (1, -1)]
         trims = [side for side in trims if side @ normal > -0.5]
     moves = [(way, NUDGES, False) for way in slides]
@@ -150,4 +199,4 @@ def _nudges(body: Body, carries: bool) -> Iterator[Change]:
                     for length in (metres, metres - np.copysign(CLEARANCE, metres))
                 )
                 cost = RELUCTANCE * (lift + abs(metres))
-                yield Change(cost, (loose if trim else body).at(moved), short, trim)
+                yield Change(cost, (loose if trim else body).at(moved), short)

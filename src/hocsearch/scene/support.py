@@ -9,7 +9,7 @@ from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import UNCATEGORIZED, kind_of
 from hocsearch.objects.surface import LEVEL
-from hocsearch.scene.bodies import UP, WALL_GAP, Body, reach
+from hocsearch.scene.bodies import UP, Body, reach
 from hocsearch.scene.evidence import Evidence, best_of, remembered
 from hocsearch.scene.separation import NUDGES, separate
 from hocsearch.search.prior import LEGS, RESTING, STANDING
@@ -19,6 +19,7 @@ TO_HOST, TO_WALL = 0.15, 0.12  # metres of gap that may be closed
 SUNK = 0.1  # metres by which a model may be lifted out of its host
 STEP, HALVINGS = 0.01, 5  # metres between the heights that are tried; then to 0.3 mm
 RECONSIDER = 0.05  # metres to the floor, from which another model may fit better once there
+HEIGHTENED = -0.12, -0.07, -0.03, 0.03, 0.07  # metres: its top may then follow, as a bed's must
 EMPTY = 0.25  # of the space under a model, seen to be empty, from which it does not go on there
 AROUND = 0.06  # metres round a model's base in which a surface may carry it
 SECTORS, PROPPED = 16, 5  # of that rim; and in how many such a surface must be seen
@@ -73,12 +74,16 @@ def _stand(body: Body, floor: float | None, lower: Sequence[Body]) -> None:
     ground(body, floor)
     if body.support:
         body.placed = body.out_of_walls().placed
-    elif (gaps := body.wall_gaps).min(initial=np.inf) < TO_WALL and not _is_propped(
-        body, body.bottom - TO_HOST, None
-    ):
-        toward = -np.append(body.evidence.target.walls[gaps.argmin(), :2], 0)
-        body.placed = body.reaching(toward, max(gaps.min() - WALL_GAP, 0)).placed
-        body.support = "wall"
+    else:
+        _hang(body)
+
+
+def _hang(body: Body) -> None:
+    gaps = body.wall_gaps
+    if gaps.min(initial=np.inf) > TO_WALL or _is_propped(body, body.bottom - TO_HOST, None):
+        return
+    if hung := (body.against(int(gaps.argmin())) if gaps.min() > 0 else body):
+        body.placed, body.support = hung.placed, "wall"
 
 
 def ground(body: Body, floor: float | None) -> None:
@@ -86,8 +91,10 @@ def ground(body: Body, floor: float | None) -> None:
     if floor is None or not _belongs_on(body, floor):
         return
     options = [body.with_bottom(floor).placed]
-    if body.spares and not body.sized and abs(body.bottom - floor) > RECONSIDER:
+    if not body.sized and abs(body.bottom - floor) > RECONSIDER:
         options += [body.at(spare).with_bottom(floor).placed for spare in body.spares]
+        if not body.rigid:
+            options += [body.at(options[0]).reaching(UP, metres).placed for metres in HEIGHTENED]
         options = [options[remembered(best_of, body.evidence, options)]]
     body.placed, body.support = options[0], "floor"
 
@@ -137,14 +144,14 @@ def _is_propped(body: Body, level: float, host: Body | None) -> bool:
     """Whether the scan shows a level surface of something else between its base and this level."""
     if body.bottom < level + TOUCHING:
         return False
-    vertices, faces = body.evidence.context.scan.mesh
-    others = (vertices[:, 2] > level + TOUCHING) & (vertices[:, 2] < body.bottom + 2 * TOUCHING)
+    tiles, box = body.evidence.context.scan.tiles, body.box
+    vertices, faces = tiles.part(tiles.near(box, np.array([AROUND, AROUND, body.bottom - level])))
+    heights = vertices[faces[:, 0], 2]
+    faces = faces[(heights > level + TOUCHING) & (heights < body.bottom + 2 * TOUCHING)]
     for owner in (body, host) if host else (body,):
-        others[owner.evidence.target.vertices] = False
-    faces = faces[others[faces[:, 0]]]
+        faces = faces[~np.isin(faces[:, 0], owner.evidence.target.vertices)]
     normals = area_vectors(Mesh(vertices, faces))
     points = vertices[faces[np.abs(normals[:, 2]) > LEVEL * np.linalg.norm(normals, axis=1), 0]]
-    box = body.box
     plan = box.local(points)[:, :2] / (box.size[:2] + 2 * AROUND)
     plan = plan[(np.abs(plan) < 0.5).all(axis=1)]
     sectors = np.floor(np.arctan2(plan[:, 1], plan[:, 0]) * SECTORS / (2 * np.pi))
