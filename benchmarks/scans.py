@@ -2,7 +2,7 @@
 
     python benchmarks/scans.py layouts LIBRARY DATA   one generated room in every layout, searched
     python benchmarks/scans.py memory                 captures of 1,000 and of 10,000 frames
-    python benchmarks/scans.py up SCAN...             upright scans, turned at random
+    python benchmarks/scans.py up SCAN...             upright scans, cut and turned
 
 DATA holds scans/ and full_annotations.json.
 """
@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -26,12 +27,12 @@ from hocsearch.errors import InputError
 from hocsearch.export.decompose import main_axes
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import upright_from
+from hocsearch.geometry.transforms import upright_from, yaw_rotation
 from hocsearch.objects.select import select_targets
 from hocsearch.objects.types import Request
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.read import USUAL
-from hocsearch.scan.upright import find_up, patches_of
+from hocsearch.scan.upright import Patches, find_up, patches_of
 
 
 def film_of(frames):
@@ -106,23 +107,28 @@ def memory(_):
 
 
 def up(given):
-    """Whole scans, and squares of 2.8 m cut from them, without their cameras. Z is the usual up."""
-    rng, errors = np.random.default_rng(1), defaultdict(list)
+    """Whole scans, and squares cut from them, without their cameras. Z is the usual up."""
+    rng, errors, y_up = np.random.default_rng(3), defaultdict(list), upright_from("y")[:3, :3].T
     for path in given.scans:
         vertices, faces = whole = open_scan(path, np.eye(4))[0].mesh
-        y_up = upright_from("y")[:3, :3].T @ main_axes(whole).T
-        for kind in ["whole", "cut"] * 5:
-            near = np.abs(vertices - rng.choice(vertices))[:, :2].max(axis=1) < 1.4
-            turns = {"turned at random": Rotation.random(rng=rng).as_matrix()}
-            if kind == "cut":
-                turns |= {"as scanned": np.eye(3), "Y up with a wall across Z": y_up}
+        for side in [np.inf] * 2 + [2.8] * 10 + [2.0] * 5:
+            near = np.abs(vertices - rng.choice(vertices))[:, :2].max(axis=1) < side / 2
+            points, normals, _ = patches_of(Mesh(vertices, faces[near[faces[:, 0]]]), True)
+            yawed = yaw_rotation(rng.uniform(0, 2 * np.pi))
+            square = yaw_rotation(rng.integers(4) * np.pi / 2) @ main_axes(whole).T
+            turns = {
+                "Z up": yawed,
+                "Z up with walls along the axes": square,
+                "Y up": y_up @ yawed,
+                "Y up with walls along the axes": y_up @ square,
+                "turned at random": Rotation.random(rng=rng).as_matrix(),
+            }
             for name, turn in turns.items():
-                mesh = Mesh(vertices @ turn.T, faces[near[faces[:, 0]]] if kind == "cut" else faces)
-                try:
-                    found = find_up(path, patches_of(mesh, True), None, "z", USUAL)[0][2]
-                    errors[kind, name].append(np.degrees(np.arccos(min(found @ turn[:, 2], 1))))
-                except InputError:
-                    errors[kind, name].append(np.nan)
+                patches, off = Patches(points @ turn.T, normals @ turn.T, True), np.nan
+                with suppress(InputError):
+                    found = find_up(path, patches, None, "z", USUAL)[0][2]
+                    off = np.degrees(np.arccos(min(found @ turn[:, 2], 1)))
+                errors["whole" if side == np.inf else f"{side} m", name].append(off)
     for (kind, name), degrees in errors.items():
         right = [error for error in degrees if error < 5]
         print(

@@ -1,6 +1,7 @@
 """Scans that are turned, tilted or in other units, and boxes in their coordinates."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import harness
@@ -10,6 +11,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from hocsearch.errors import InputError
+from hocsearch.export.decompose import main_axes
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import UP_ROTATIONS, affine, transform, upright_from
 from hocsearch.objects.requests import from_file
@@ -97,6 +99,19 @@ def test_a_corner_of_a_room_is_stood_up_right_or_refused(mesh):
         except InputError as error:
             assert "scan.up" in str(error)
     assert right >= 4
+
+
+@pytest.mark.parametrize("name", REAL[:2])
+def test_real_corners_with_y_up_and_a_wall_across_z_are_not_left_on_their_side(real_data, name):
+    vertices, faces = whole = read_scan(real_data / name, USUAL).mesh
+    rng, turn, right = np.random.default_rng(3), upright_from("y")[:3, :3].T @ main_axes(whole).T, 0
+    for _ in range(4):
+        near = np.abs(vertices - rng.choice(vertices))[:, :2].max(axis=1) < 1.4
+        patches = patches_of(Mesh(vertices @ turn.T, faces[near[faces[:, 0]]]), True)
+        with suppress(InputError):
+            assert find_up(Path("a"), patches, None, "z", 1)[0][2, 1] > 0.99
+            right += 1
+    assert right >= 3
 
 
 def test_a_scan_without_a_floor_keeps_the_usual_axis_only_if_it_is_level_that_way(tmp_path):

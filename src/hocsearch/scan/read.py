@@ -30,7 +30,7 @@ READERS: dict[str, Callable[[dict[str, Path]], Surface]] = {
     "file": read_file,
 }
 # Head starts of the usual up axis. People also write scans of their own in a data set's layout.
-USUAL, PUBLISHED = 1.0, 3.0
+USUAL, PUBLISHED = 1.0, 6.0
 
 
 def read_scan(path: Path, settings: ScanSettings) -> Scan:

@@ -14,15 +14,24 @@ SEEDS = 200  # normals tried as the direction of a family of planes
 FAMILIES = 4
 SQUARE = np.radians(15)  # within which a face counts as level, or as plumb
 LEVEL = np.radians(2)  # A scan that is this nearly level is not tilted.
+ODD, UPRIGHT = np.radians(
+    [20, 10]
+)  # from the room's axes, and from plumb, of a turned thing's side
 FLOOR = 0.12  # metres above the scan's bottom that count as floor
 FURNITURE = (0.3, 1.1)  # metres above it of seats and table tops
-EYES = (0.7, 2.1)  # and of a hand-held camera
+SEATS, TABLES = (0.38, 0.55), (0.68, 0.79)  # of most of either
+BARE = (0.08, 0.33)  # where little is level, whereas much stands out that far from a wall
+EYES = (0.7, 2.1)  # of a hand-held camera
 ROOM = (2.2, 2.7)  # and of most ceilings
-CELL = 0.25  # metres, of the floor plan
+HIGHEST = 3.2  # of any
+ROUGH = (0.005, 0.13)  # metres by which the flattest floor is uneven, and a missing one
+LOAD = (0.05, 0.5)  # metres, the height of what stands on a table
+CELL, COLUMN = 0.25, 0.1  # metres, of the floor plan, and of the one that shows what is over what
 LEAST_FLOOR = 12  # cells; with fewer, a scan is of no room and says little about its up
-DOUBT = 1.0  # a lead in score that is too small to decide
-# In a corner of a room a wall often outscores the floor, so it takes more to leave the usual axis.
-CORNER, CORNER_DOUBT = 2.7, 2.5  # metres across, below which a scan is one; that lead
+DOUBT, FILMED_DOUBT = 2.5, 1.5  # a lead in score that is too small to decide; with cameras
+TIE = 0.5  # and one that is no reason to doubt the usual axis of a scan without a floor
+# Scanners level their files but seldom turn them, so a wall faces exactly Y or Z only by chance.
+ALIGNED, ALIGNED_START = np.radians(3), 3.0  # how exactly; the head start of such a direction
 
 
 class Patches(NamedTuple):
@@ -55,32 +64,29 @@ def find_up(
     trust: float,  # its head start in score
 ) -> tuple[np.ndarray, list[str]]:  # the (3, 3) rotation that stands the scan upright, and notes
     unturned = upright_from(usual)[:3, :3]
-    found = [
-        _candidate(patches, cameras, sign * axis)
-        for axis in plane_axes(patches.normals)
-        for sign in (1, -1)
-    ]
+    found = candidates(patches, cameras)
 
     def is_usual(candidate: Candidate) -> bool:
         return bool(candidate.up @ unturned[2] > np.cos(SQUARE))
 
     def backed(candidate: Candidate) -> float:
-        return candidate.score + trust * is_usual(candidate)
+        aligned = candidate.up[1:].max() > np.cos(ALIGNED)
+        return candidate.score + max(trust * is_usual(candidate), ALIGNED_START * aligned)
 
     best = max(found, key=backed)
     if not best.has_floor and cameras is None:
-        if not any(map(is_usual, found)):
+        kept = max(map(backed, filter(is_usual, found)), default=-np.inf)
+        if backed(best) - kept > TIE:
             raise InputError(
-                f"{path} shows no floor, and its surfaces are not level with {usual} up. "
+                f"{path} shows no floor, and does not seem to stand with {usual} up. "
                 "Set scan.up to its up axis, or to a direction [x, y, z]."
             )
-        return unturned, [f"The scan shows no floor, so {usual} was taken to be up (scan.up)."]
+        if not any(other.has_floor for other in found):  # It is one small object.
+            return unturned, [f"The scan shows no floor, so {usual} was taken as up (scan.up)."]
     rival = max((other for other in found if other.up @ best.up < np.cos(SQUARE)), key=backed)
-    turn = standing(best.up)
-    width = np.sqrt(12 * np.linalg.eigvalsh(np.cov(patches.points.T))[1])  # of a like, even slab
-    doubt = CORNER_DOUBT if cameras is None and width < CORNER else DOUBT
+    turn, doubt = standing(best.up), DOUBT if cameras is None else FILMED_DOUBT
     outscored = rival.score - best.score > doubt  # No head start makes up for that.
-    if outscored or backed(best) - backed(rival) < (DOUBT if is_usual(best) else doubt):
+    if outscored or backed(best) - backed(rival) < doubt:
         raise InputError(
             f"In {path}, up may be {up_name(turn[2])} or {up_name(standing(rival.up)[2])}: its "
             "floor and walls leave doubt. Set scan.up to the right one."
@@ -88,6 +94,13 @@ def find_up(
     if np.array_equal(turn, unturned):
         return turn, []
     return turn, [f"By its floor and walls, up is {up_name(turn[2])} (scan.up)."]
+
+
+def candidates(patches: Patches, cameras: np.ndarray | None) -> list[Candidate]:
+    """Both ways along each of the `plane_axes`."""
+    axes = plane_axes(patches.normals)
+    odd = np.abs(patches.normals @ np.transpose([*axes[:2], axes[-1]])).max(axis=1) < np.cos(ODD)
+    return [_candidate(patches, odd, cameras, sign * axis) for axis in axes for sign in (1, -1)]
 
 
 def stated_turn(up: str | tuple[float, float, float]) -> np.ndarray:  # (3, 3)
@@ -136,34 +149,63 @@ def _refined(normals: np.ndarray, up: np.ndarray) -> np.ndarray:
     return up
 
 
-def _candidate(patches: Patches, cameras: np.ndarray | None, up: np.ndarray) -> Candidate:
+def _candidate(
+    patches: Patches,
+    odd: np.ndarray,  # (N,) bool, those that face along none of the room's axes
+    cameras: np.ndarray | None,
+    up: np.ndarray,
+) -> Candidate:
     """How like a room the scan is this way up. The weights were chosen on real rooms."""
     along, heights = patches.normals @ up, patches.points @ up
     level, plumb = np.abs(along) > np.cos(SQUARE), np.abs(along) < np.sin(SQUARE)
     bottom, top = np.quantile(heights, [0.01, 0.99])
     heights -= bottom
-    plan = np.floor(patches.points @ np.linalg.svd(up[None])[2][1:].T / CELL)
-    cells, cell = np.unique(plan[:, 0] + 1j * plan[:, 1], return_inverse=True)
+    plan = patches.points @ np.linalg.svd(up[None])[2][1:].T
+    cell, column = _cells(plan / CELL), _cells(plan / COLUMN)
     ceiling = level & (heights > max(top - bottom - FLOOR, ROOM[0]))
-    raised = (heights > FLOOR) & ~ceiling
-    floor = len(np.unique(cell[level & (heights <= FLOOR)]))
-    lowest = np.full(len(cells), np.inf)  # of what stands or hangs in each cell
-    np.minimum.at(lowest, cell[raised], heights[raised])
-    undersides = np.mean(level & (along < 0) & ~ceiling)
+    raised, ground = (heights > FLOOR) & ~ceiling, level & (heights <= FLOOR)
+    undersides = level & (along < 0) & ~ceiling & patches.wound
+    tops = level & (heights > FURNITURE[0]) & ~ceiling & ~undersides
+    floor = len(np.unique(cell[ground]))
+    unevenness = np.std(heights[ground]) if floor > 1 else ROUGH[1]
+    lowest = _least(cell, heights, raised)  # of what stands or hangs in each cell
+    loads = -_least(column, -heights, odd)[column] - heights
     score = (
-        12 * np.mean(level | plumb)  # Surfaces are level or plumb.
-        + 3 * floor / len(cells)  # A floor lies under everything.
-        + 4 * np.sqrt(np.mean(level & _within(heights, FURNITURE)))  # Seats and tables
+        12 * np.mean(level | plumb)  # Surfaces are level or plumb,
+        + 8 * _amount(odd & (np.abs(along) < np.sin(UPRIGHT)))  # as things are turned, not tilted.
+        + 4 * floor / len(lowest)  # A floor lies under everything,
+        - 1.5 * np.log(ROUGH[0] + unevenness)  # and is flatter than a wall with its fittings.
+        - 4 * _amount(level & _within(heights, BARE))
+        + 12 * _amount(tops & _within(heights, SEATS))
+        + 6 * _amount(tops & _within(heights, TABLES))
+        + 5 * _amount(tops & np.isin(column, column[ground]))  # The floor shows beneath those,
+        + 15 * _amount(tops & _within(loads, LOAD))  # and clutter rests on them.
         + 2 * _share(lowest[cell[raised]] < FURNITURE[0])  # Things reach the floor,
         + 6 * _share(lowest[lowest < np.inf] < FURNITURE[1])  # and few hang high above it.
-        - np.log(max(top - bottom, 1))  # Rooms are wider than tall.
+        + 8 * _amount(ceiling & (heights < HIGHEST))
         - 3 * np.log(max((top - bottom) / ROOM[1], 1))
-        - 1.5 * patches.wound * np.sqrt(undersides)  # Undersides go unscanned.
+        - 1.5 * _amount(undersides)  # Undersides go unscanned.
     )
     if cameras is not None:
         score += 2 * _share(_within(cameras[:, :3, 3] @ up - bottom, EYES))
         score -= 2 * np.mean(cameras[:, :3, 1] @ up)  # Most images are the right way up.
     return Candidate(float(score), up, floor >= LEAST_FLOOR)
+
+
+def _cells(plan: np.ndarray) -> np.ndarray:  # (N, 2) -> (N,) the number of each one's unit square
+    return np.unique(np.floor(plan) @ [1, 1j], return_inverse=True)[1]
+
+
+def _least(cell: np.ndarray, values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """For each cell, the least of the chosen values in it; infinite if there is none."""
+    least = np.full(cell.max() + 1, np.inf)
+    np.minimum.at(least, cell[chosen], values[chosen])
+    return least
+
+
+def _amount(flags: np.ndarray) -> float:
+    """The root of a share of the surface, since the first of a kind says the most."""
+    return float(np.sqrt(flags.mean()))
 
 
 def _within(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
