@@ -156,6 +156,8 @@ def test_scan2cad_maps_to_the_scans_file(exported):
     annotations = read_annotations(folder / "full_annotations.json")["room"]
     assert [each.symmetry for each in annotations] == [1, 1, 1, 2, 1, 1]
     scan_from_file = np.linalg.inv(scene.file_from_scan)
+    assert annotations[3].model == scene.objects[3].model
+    assert all(each.box.rotation[:, 2] @ scene.file_from_scan[:3, 2] > 0 for each in annotations)
     for item, row, other, annotation in zip(
         scene.objects, rows, shifted, annotations, strict=False
     ):

@@ -12,6 +12,7 @@ from hocsearch.alignments import Alignment, Alternative, SceneAlignments
 from hocsearch.errors import InputError
 from hocsearch.geometry.mesh import sample_surface
 from hocsearch.geometry.transforms import affine
+from hocsearch.library.read import read_mesh
 from hocsearch.metrics.placed import Placed
 from hocsearch.metrics.report import evaluate
 from hocsearch.scan.annotations import read_annotations
@@ -118,15 +119,34 @@ def test_another_model_of_the_class_fails_only_the_official_protocol(room):
     assert report["retrieval"]["top_k"] == {"1": 0, "5": 1 / 3}
 
 
-def test_the_strict_protocol_ignores_a_models_units_origin_and_up_axis(room, tmp_path):
+def test_open_protocols_ignore_a_models_units_origin_and_up_axis(room, tmp_path):
     table = room[1][0]
     off_from_obj = affine(40 * Rotation.from_euler("x", 90, degrees=True).as_matrix(), 7)
     mesh = trimesh.load_mesh(room[0] / table.model).apply_transform(off_from_obj)
     mesh.export(tmp_path / "table.off")
     placed = predict(table, np.linalg.inv(off_from_obj), model="table.off")
     report = score(room, [placed], library=tmp_path)
-    assert aligned(report) == [1, 0, 0, 0]
+    assert aligned(report) == [1, 1, 0, 0]
     assert report["objects"][0]["associated"]["iou"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 30])
+def test_a_library_that_faces_another_way_scores_as_shapenet_does(real, tmp_path, degrees):
+    chair = next(truth for truth in real[1] if truth.category == "chair")
+    off_from_obj = affine(
+        40 * Rotation.from_euler("xz", [90, degrees], degrees=True).as_matrix(), 7
+    )
+    vertices, faces = read_mesh(real[0] / chair.model)
+    trimesh.Trimesh(vertices, faces).apply_transform(off_from_obj).export(tmp_path / "a.off")
+    right, backwards = (
+        [predict(chair, turn @ np.linalg.inv(off_from_obj), model="a.off")]
+        for turn in (np.eye(4), affine(np.diag([-1.0, 1, -1])))
+    )
+    scene, given = (real[0], [chair]), {"library": tmp_path, "points_per_cubic_metre": 100}
+    assert aligned(score(scene, right, **given))[:2] == [1, 1]
+    assert aligned(score(scene, backwards, **given))[:2] == [0, 0]
+    blind = score(scene, right, annotated_models=tmp_path, **given)["alignment"]["strict"]
+    assert blind["instance"]["aligned"] == 1 and "front is unknown" in blind["protocol"]
 
 
 def test_figures_with_nothing_to_average_are_null(room, tmp_path):

@@ -27,6 +27,7 @@ class Placed:
         self.alignment = alignment
         self.category = alignment.category
         self.model = alignment.model
+        self.front = "stated"  # or how `fronts.facing_alike` found it
         self.scan_from_model = np.array(alignment.scan_from_model)
         self.up = library_up if library_up != "auto" else self._likely_up(scan_up)
         mesh = read_mesh(library / self.model)

@@ -55,7 +55,7 @@ def roca(
 
     def agree(truth: Annotation, j: int) -> bool:
         symmetry = tags[j] if tags[j] == truth.symmetry else 1
-        errors = benchmark_errors(poses[j], _pose(truth.scan_from_model, "y"), symmetry)
+        errors = benchmark_errors(poses[j], _pose(truth.scan_from_model, truth.up), symmetry)
         return within(errors, limits)
 
     return _first_come(placed, truths, kept, agree)
@@ -80,7 +80,7 @@ def official(
         item = placed[j]
         pose = _pose(item.scan_from_model, item.up)
         ours = _shift(pose, item.box) if shifted else pose
-        theirs = _shift(_pose(truth.scan_from_model, "y"), truth.box)
+        theirs = _shift(_pose(truth.scan_from_model, truth.up), truth.box)
         return within(benchmark_errors(ours, theirs, tags[item.model]), limits)
 
     return _first_come(placed, truths, kept, agree)

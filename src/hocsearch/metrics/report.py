@@ -130,8 +130,10 @@ def _accuracy(rows: Sequence[Row], protocol: str) -> Section:
     else:
         hits = [(name if name in BENCHMARK_CLASSES else "other", hit) for name, hit in hits]
     per_class = _grouped(hits)
+    blind = sum(row["partner"]["front"] == "unknown" for row in rows if row["partner"])
+    caveat = f"; quarter turns forgiven for {blind} models whose front is unknown" if blind else ""
     return {
-        "protocol": PROTOCOLS[protocol],
+        "protocol": PROTOCOLS[protocol] + caveat,
         "instance": _score([hit for _, hit in hits]),
         "class_mean": _mean(score["accuracy"] for score in per_class.values()),
         "per_class": per_class,

@@ -11,6 +11,7 @@ from hocsearch import store
 from hocsearch.library.read import read_mesh
 from hocsearch.library.source import exists
 from hocsearch.metrics import protocols
+from hocsearch.metrics.fronts import facing_alike
 from hocsearch.metrics.placed import Placed, moved
 from hocsearch.metrics.pose import PoseErrors, box_iou, pose_errors
 from hocsearch.metrics.shape import chamfer, sample_count
@@ -29,6 +30,7 @@ class Scorer:
     own_pool: bool
 
     def rows(self, scene: str, placed: Sequence[Placed], truths: Sequence[Annotation]) -> list[Row]:
+        placed = [facing_alike(item, truths, self.annotated_models) for item in placed]
         matches = self._matches(placed, truths)
         iou = np.zeros((len(truths), len(placed)))
         for i, j in np.ndindex(iou.shape):
@@ -52,6 +54,7 @@ class Scorer:
             if (j := partners.get(i)) is not None:
                 errors = pose_errors(placed[j].box, truth)._asdict()
                 row["partner"] = _identity(placed[j], iou[i, j]) | errors
+                row["partner"]["front"] = placed[j].front
             if (j := associated.get(i)) is not None:
                 row["associated"] = _identity(placed[j], iou[i, j]) | self._shape(placed[j], truth)
             rows.append(row)

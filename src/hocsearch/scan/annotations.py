@@ -13,6 +13,7 @@ from hocsearch.geometry.transforms import affine, upright_from
 from hocsearch.library.categories import canonical
 from hocsearch.scan.annotation_index import as_scan2cad, scene_texts
 from hocsearch.scan.recording import quaternion_poses
+from hocsearch.scan.upright import quarter_turn, up_name
 
 SYMMETRIES = {
     "__SYM_NONE": 1,
@@ -27,10 +28,11 @@ THINNEST = 1e-6  # in model units; a flat model's box still needs three axes
 class Annotation:
     category: str
     synset: str
-    model: str  # path relative to a ShapeNetCore v2 folder
+    model: str  # path relative to a ShapeNetCore v2 folder, or to the library of an export
     scan_from_model: np.ndarray  # (4, 4) the model file's vertices -> the scan file's frame
     box: Box  # in the scan file's frame; its Z is the model's up
     symmetry: int  # number of equal turns about the model's up that leave it looking the same
+    up: str = "y"  # the model's
 
 
 def read_annotations(path: Path) -> dict[str, list[Annotation]]:
@@ -68,15 +70,19 @@ def _scene(scene: dict[str, Any]) -> list[Annotation]:
 
 
 def _annotation(record: dict[str, Any], scan_from_world: np.ndarray) -> Annotation:
-    synset = record["catid_cad"]
-    scan_from_model = scan_from_world @ _matrix(record["trs"])
+    synset, name, world_from_model = record["catid_cad"], record["id_cad"], _matrix(record["trs"])
+    model, up = f"{synset}/{name}/models/model_normalized.obj", "y"
+    if "." in name:  # An export names another library's model by its path. The world has Y up.
+        model, up = name, up_name(quarter_turn(Box.from_matrix(world_from_model).rotation[1])[2])
+    scan_from_model = scan_from_world @ world_from_model
     return Annotation(
         canonical(synset),
         synset,
-        f"{synset}/{record['id_cad']}/models/model_normalized.obj",
+        model,
         scan_from_model,
-        model_box(scan_from_model, np.array(record["center"]), 2 * np.array(record["bbox"]), "y"),
+        model_box(scan_from_model, np.array(record["center"]), 2 * np.array(record["bbox"]), up),
         SYMMETRIES[record["sym"]],
+        up,
     )
 
 
