@@ -323,3 +323,11 @@ def test_glb_parts_of_another_writer(tmp_path):
     (part,) = read_parts(tmp_path, "a.glb")
     assert part.texture.tobytes() == picture.tobytes()
     np.testing.assert_allclose(part.uv, part.mesh.vertices[:, :2] / 2)
+
+
+@pytest.mark.parametrize(("other", "alphas"), [("Tr 1.000000", [1, 1]), ("Tr 0.25", [0, 0.75])])
+def test_a_model_is_never_wholly_invisible_as_meshlab_would_have_it(tmp_path, other, alphas):
+    (tmp_path / "a.mtl").write_text(f"newmtl a\nTr 1.000000\nnewmtl b\n{other}\n")
+    faces = "usemtl a\nf 1 2 3\nusemtl b\nf 3 2 1\n"
+    (tmp_path / "a.obj").write_text("mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\n" + faces)
+    assert [part.color[3] for part in read_parts(tmp_path, "a.obj")] == alphas

@@ -196,6 +196,15 @@ def test_intrinsics_for_another_size_are_rescaled_or_refused(folder, film):
     np.testing.assert_allclose(frames.intrinsics[0], film.intrinsics)
 
 
+@pytest.mark.parametrize("zoom", [7.5, 9])
+def test_scannets_25k_frames_with_photos_smaller_than_their_intrinsics_say(tmp_path, film, zoom):
+    captures.plain(tmp_path, film := film._replace(intrinsics=(190, 192, 127.5, 95.5)))
+    (tmp_path / "intrinsics.txt").rename(tmp_path / "intrinsics_depth.txt")
+    put(tmp_path / "intrinsics_color.txt", film.matrix(zoom, 4))
+    photo = Footage(locate(tmp_path).capture).frames(Corrections()).photos[0]()
+    np.testing.assert_allclose(photo.intrinsics, film.photo_intrinsics)
+
+
 def test_a_mesh_is_checked_against_its_frames(folder, film, fused):
     mesh = trimesh.Trimesh(*fused.mesh, process=False)
     mesh.copy().apply_scale(1000).export(folder / "room.ply")
@@ -244,7 +253,7 @@ def test_a_stream_of_three_frames_is_read_and_a_cut_one_names_its_frame(tmp_path
     path = tmp_path / "s.sens"
     assert np.median(off_surface(read(path).mesh.vertices)) < 0.003
     whole = path.read_bytes()
-    for share, message in [(0, "header"), (0.001, "header"), (0.5, "frame 1 "), (0.99, "frame 2 ")]:
+    for share, message in [(0, "empty"), (0.001, "header"), (0.5, "frame 1 "), (0.99, "frame 2 ")]:
         path.write_bytes(whole[: int(share * len(whole))])
         with pytest.raises(InputError, match=rf"s\.sens.*{message}"):
             read(path)

@@ -92,6 +92,24 @@ def test_a_cloud_with_classes_alone_is_split_into_instances(tmp_path, encoding):
     assert any("no instance ids" in note for note in scan.notes)
 
 
+def test_classes_that_are_no_nyu40_ids_are_told_by_the_floor(tmp_path):
+    points = np.vstack([3 * SQUARE, SQUARE + np.array([1, 1, 0.7])])
+    nyu40, benchmark = (np.repeat(ids, 4).astype("u2") for ids in ([2, 7], [1, 6]))
+    path = write_ply(tmp_path / "a.ply", points, FACES[:4], label=nyu40)
+    assert "table" in read(path, "z").labels.values()
+    with pytest.raises(InputError, match=r"means wall.*labels\.txt"):
+        read(write_ply(path, points, FACES[:4], label=benchmark), "z")
+    (tmp_path / "labels.txt").write_text("floor\n" * 4 + "table\n" * 4)
+    assert "table" in read(path, "z").labels.values()
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.obj", "a.glb", "a.sens", "a.r3d", "coord.npy"])
+def test_an_empty_file_is_called_empty(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(InputError, match=f"{name} is empty"):
+        read(tmp_path)
+
+
 def test_unwelded_triangles_and_stacked_parts_form_one_instance(tmp_path):
     lift = np.array([0, 0, 1.0])
     soup = np.vstack([SQUARE[FACES[:2].ravel()] + height * lift for height in (0, 0.2, 1)])

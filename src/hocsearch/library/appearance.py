@@ -65,6 +65,9 @@ def _obj(folder: Path, path: Path) -> Iterator[Part]:
     uv_rows[(uv_rows < 0) | (uv_rows >= len(uv))] = len(uv) - 1
     tints = np.reshape(reader.GetAttrib().colors, (-1, 3))  # white where the file has none
 
+    # MeshLab and others write "Tr 1" for opaque, which by the usual reading is invisible.
+    solid = not any(material.dissolve for material in materials)
+
     @cache
     def texture_at(link: str) -> Image.Image | None:
         found = (_find(folder, referrer, link) for referrer in (*files, path))
@@ -74,7 +77,7 @@ def _obj(folder: Path, path: Path) -> Iterator[Part]:
         corners = triangles[owners == owner]
         color, texture = PLAIN, None
         if owner >= 0:
-            color = np.array([*materials[owner].diffuse, materials[owner].dissolve])
+            color = np.array([*materials[owner].diffuse, solid or materials[owner].dissolve])
             if materials[owner].diffuse_texname and (uv_rows[corners] < len(uv) - 1).any():
                 texture = texture_at(materials[owner].diffuse_texname)
         elif (tints != 1).any():
@@ -120,6 +123,7 @@ def _gltf(folder: Path, path: Path) -> Iterator[Part]:
         if "COLOR_0" in attributes:
             color[:3] *= attributes["COLOR_0"][:, :3].mean(axis=0)
         use = paint.get("diffuseTexture", paint.get("baseColorTexture", {}))
+        use = use | use.get("extensions", {}).get("KHR_texture_transform", {})
         uv = attributes.get(f"TEXCOORD_{use.get('texCoord', 0)}")
         if uv is not None and "index" in use and (texture := texture_at(use["index"])):
             yield Part(mesh, to_srgb(color), _upright_uv(uv, use), texture)
@@ -128,9 +132,8 @@ def _gltf(folder: Path, path: Path) -> Iterator[Part]:
             yield Part(mesh, PLAIN if unpainted else to_srgb(color))
 
 
-def _upright_uv(uv: np.ndarray, use: dict[str, Any]) -> np.ndarray:
+def _upright_uv(uv: np.ndarray, change: dict[str, Any]) -> np.ndarray:
     """glTF's v runs downwards, and quantised coordinates come with a transform."""
-    change = use.get("extensions", {}).get("KHR_texture_transform", {})
     cos, sin = np.cos(change.get("rotation", 0)), np.sin(change.get("rotation", 0))
     uv = uv * change.get("scale", 1) @ [[cos, -sin], [sin, cos]] + change.get("offset", 0)
     return uv * [1, -1] + [0, 1]

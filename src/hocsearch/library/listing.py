@@ -27,6 +27,8 @@ ARCHIVES = {"zip", "sh3f"}
 SHAPENET_MESH = "models/model_normalized.obj"
 UNSUPPORTED = "This format is not supported. Convert it to OBJ, OFF, PLY, STL or glTF."
 
+EMPTY = "The file is empty (0 bytes). Copy, download or export it again."
+
 
 class CatalogEntry(NamedTuple):
     path: str  # POSIX, relative to the library folder
@@ -120,6 +122,8 @@ def _on_disk(root: str, path: str) -> CatalogEntry:
         problem = UNSUPPORTED
     elif not S_ISREG(stat.st_mode):
         problem = "It is not a regular file. Remove it."
+    elif not stat.st_size:
+        problem = EMPTY
     elif not os.access(f"{root}/{path}", os.R_OK):
         problem = "Permission denied. Make the file readable."
     return CatalogEntry(path, "", *stamp(stat), problem)

@@ -36,8 +36,15 @@ DEPTH = "depth/*.png depth/*.npy depth/*.tif depth/*.tiff"
 LAYOUTS = {
     "ScanNet .sens": Layout({"depth": "*.sens"}, {}),
     "ScanNet export": Layout(
-        {"depth": DEPTH, "poses": "pose/*.txt", "intrinsics": "intrinsic/intrinsic_depth.txt"},
-        {"photos": _images("color"), "photo intrinsics": "intrinsic/intrinsic_color.txt"},
+        {
+            "depth": DEPTH,
+            "poses": "pose/*.txt",
+            "intrinsics": "intrinsic/intrinsic_depth.txt intrinsics_depth.txt",
+        },
+        {
+            "photos": _images("color"),
+            "photo intrinsics": "intrinsic/intrinsic_color.txt intrinsics_color.txt",
+        },
     ),
     "ScanNet C++ export": Layout(
         {"depth": "frame-*.depth.pgm", "poses": "frame-*.pose.txt", "intrinsics": "_info.txt"},

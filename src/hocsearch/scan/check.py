@@ -42,7 +42,8 @@ def check_frames(footage: Footage, patches: Patches | None, settings: ScanSettin
         )
     stated = Corrections()
     given = settings.intrinsics_size
-    if size := intrinsics_size(footage) if given == "auto" else given:
+    source, shots, depth_size = footage.source, footage.shots, footage.shape[::-1]
+    if size := intrinsics_size(source, shots, depth_size) if given == "auto" else given:
         stated = Corrections(intrinsics_width=size[0], intrinsics_height=size[1])
         if given == "auto" and not footage.recording.calibrated_on_photos:
             notes.append(f"The intrinsics are for {size[0]}x{size[1]} images, and were rescaled.")

@@ -23,8 +23,9 @@ from hocsearch.scan.captures.scannetpp import read_scannetpp
 from hocsearch.scan.captures.sens import read_sens
 from hocsearch.scan.captures.stray import read_stray
 from hocsearch.scan.captures.tum import read_tum
+from hocsearch.scan.intrinsics import sized
 from hocsearch.scan.layout import locate
-from hocsearch.scan.limits import reading
+from hocsearch.scan.limits import check_filled, reading
 from hocsearch.scan.recording import MILLIMETRES, Picture, Pinhole, Recording, Shot
 from hocsearch.scan.types import Corrections, Frames, Photo, Scan
 
@@ -68,6 +69,9 @@ class Footage:
     def __init__(self, capture: Capture) -> None:
         self.source = capture.source
         with reading(self.source, f"a capture ({capture.kind})"):
+            for role in capture.layout.needs:
+                if len(files := capture.files(role)) == 1:  # One of many is only a skipped frame.
+                    check_filled(files[0])
             self.recording = READERS[capture.kind](capture)
         shots = self.recording.shots
         tracked = _tracked(shots)
@@ -164,10 +168,10 @@ def _tracked(shots: list[Shot]) -> np.ndarray:  # (F,) bool
 
 def _resized(cameras: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:  # (..., 6) -> (..., 4)
     """The intrinsics of `Pinhole`s for an image of this height and width."""
-    sizes = np.where(cameras[..., 4:] > 0, cameras[..., 4:], shape[1::-1])
-    return rescaled(cameras[..., :4], shape[1::-1] / sizes)
+    return rescaled(cameras[..., :4], shape[1::-1] / cameras[..., 4:])
 
 
 def _read_photo(read: Picture, camera: Pinhole | np.ndarray) -> Photo:
     pixels = read()
+    camera = sized(Pinhole(*camera), (pixels.shape[1], pixels.shape[0]))
     return Photo(pixels, _resized(np.array(camera, float), pixels.shape))

@@ -27,6 +27,11 @@ def check_limit(source: Path | str, count: int, what: str) -> None:
         )
 
 
+def check_filled(path: Path) -> None:
+    if not path.stat().st_size:
+        raise Damaged(f"{path} is empty (0 bytes). Copy, download or export it again.")
+
+
 @contextmanager
 def reading(source: Path | str, what: str) -> Iterator[None]:
     """Report whatever a parser raises as a fault of `source`, which should hold `what`."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hocsearch.scan.limits import check_limit, reading
+from hocsearch.scan.limits import check_filled, check_limit, reading
 
 PLY_CLASS = "label"
 PLY_INSTANCE = ("instance", "instance_id", "object_id", "objectId")
@@ -14,6 +14,7 @@ def vertex_types(path: Path) -> dict[str, str]:
     """The type of each property of a vertex. A file over the limits is refused."""
     element, types = "", {}
     with reading(path, "a PLY file"), path.open("rb") as file:
+        check_filled(path)
         while file.tell() < LONGEST_HEADER and (line := file.readline(LONGEST_HEADER)):
             match line.decode("latin-1").split():
                 case ["element", element, rows] if element in COUNTED:

@@ -11,11 +11,14 @@ from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import affine
 from hocsearch.scan.arrays import read_arrays
 from hocsearch.scan.check import Checked, check_frames
+from hocsearch.scan.classes import NYU40
 from hocsearch.scan.frames import FARTHEST, Footage
 from hocsearch.scan.fusion import fuse
 from hocsearch.scan.instances import name_instances, split_classes
 from hocsearch.scan.layout import ScanFiles, locate
+from hocsearch.scan.limits import check_filled, reading
 from hocsearch.scan.meshes import read_file
+from hocsearch.scan.numbering import confirm_nyu40
 from hocsearch.scan.paint import paint
 from hocsearch.scan.scannet import read_scannet
 from hocsearch.scan.surface import Surface
@@ -38,6 +41,9 @@ def read_scan(path: Path, settings: ScanSettings) -> Scan:
     files = locate(path)
     footage = Footage(files.capture) if files.capture and settings.source != "mesh" else None
     if files.kind != "fused" and settings.source != "frames":
+        with reading(path, "a scan"):
+            for part in files.parts.values():
+                check_filled(part)
         surface, unit = _in_metres(path, READERS[files.kind](files.parts), settings)
         patches = patches_of(surface.mesh, surface.wound)
         checked = check_frames(footage, patches, settings) if footage else None
@@ -84,6 +90,8 @@ def _assembled(
     if not frames and settings.units == "auto":
         confirm_unit(path, patches.points @ turn[2], unit)
     mesh = Mesh(surface.points @ turn.T, surface.mesh.faces.astype(np.int32, copy=False))
+    if files.kind == "file" and surface.classes is not None and surface.class_names is NYU40:
+        confirm_nyu40(path, mesh, surface.classes)
     instance, split = _instances(path, mesh, surface)
     return Scan(
         files.name,
