@@ -331,3 +331,20 @@ def test_a_model_is_never_wholly_invisible_as_meshlab_would_have_it(tmp_path, ot
     faces = "usemtl a\nf 1 2 3\nusemtl b\nf 3 2 1\n"
     (tmp_path / "a.obj").write_text("mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\n" + faces)
     assert [part.color[3] for part in read_parts(tmp_path, "a.obj")] == alphas
+
+
+def test_a_texture_transform_picks_its_coordinates_and_turns_as_in_khronos_example(tmp_path):
+    corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], float)
+    visual = trimesh.visual.TextureVisuals(corners[:, :2], image=Image.new("RGB", (2, 2)))
+    mesh = trimesh.Trimesh(corners, [[0, 1, 2]], visual=visual)
+
+    def change(tree):
+        attributes = tree["meshes"][0]["primitives"][0]["attributes"]
+        attributes["TEXCOORD_1"] = attributes.pop("TEXCOORD_0")
+        turn = {"offset": [0, 1], "rotation": np.pi / 2, "scale": [0.5, 0.5], "texCoord": 1}
+        use = tree["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"]
+        use["extensions"] = {"KHR_texture_transform": turn}
+
+    mesh.export(tmp_path / "a.glb", tree_postprocessor=change)
+    (part,) = read_parts(tmp_path, "a.glb")  # It uses the picture's lower left quarter.
+    np.testing.assert_allclose(part.uv, [[0.5, 0], [0.5, 0.5], [0, 0]], atol=1e-6)
