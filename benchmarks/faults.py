@@ -96,7 +96,7 @@ def kills(folder, expected, wanted, seconds, seed):
         trial, entries, finished = Trial(folder, "killed"), {}, set()
         for victim in dice.sample(VICTIMS, KILLS_A_RUN):
             before, process = trial.receipts(), trial.start()
-            family = spend(process, dice.uniform(0.1, 0.42) * seconds)
+            family = spend(process, dice.uniform(0.1, 0.7) * seconds)
             jobs = [p for p, line in family if JOBS & set(line)]
             jobs = dice.sample(jobs, min(len(jobs), 2))
             chosen = {

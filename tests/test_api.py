@@ -4,10 +4,13 @@ import json
 
 import numpy as np
 import pytest
+import trimesh
 from staging import model_points, on_a_floor, staged
 
 import hocsearch
 from hocsearch.geometry.boxes import Box
+from hocsearch.pipeline.jobs import scan as scan_job
+from hocsearch.softgroup import segment
 
 SIZE = np.array([0.5, 0.55, 0.95])
 
@@ -43,6 +46,23 @@ def test_one_object_in_a_y_up_cloud_in_millimetres_comes_back_in_those_coordinat
     found = hocsearch.fit_object(scan, library, center=box.center, size=box.size, category="Chairs")
     placed = Box.around(library.placed_mesh(found).vertices)
     assert np.abs(placed.corners - box.corners).max() < 30 and found.confidence > 0.5
+
+
+def test_a_scan_is_read_and_searched_for_objects_once_until_it_changes(
+    library, tmp_path, monkeypatch
+):
+    def run(shift):
+        trimesh.PointCloud(staged([])._scan.mesh.vertices + shift).export(tmp_path / "room.ply")
+        scan = hocsearch.load_scan(tmp_path / "room.ply", settings={"scan.up": "z"})
+        return hocsearch.fit_scan(scan, library, "softgroup")
+
+    calls = []
+    for module, name in ((scan_job, "read_scan"), (segment, "segmentation")):
+        work = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *a, work=work: calls.append(work) or work(*a))
+    assert run(0) == run(0) and len(calls) == 2
+    run(0.1)
+    assert len(calls) == 4
 
 
 def test_a_bare_floor_gives_an_empty_result_that_says_why(library):

@@ -19,14 +19,15 @@ from hocsearch.kernels.device import open_device
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.objects.requests import from_entries, from_file, from_labels
 from hocsearch.objects.types import SceneTargets
-from hocsearch.pipeline.detectors import detect
+from hocsearch.pipeline.detectors import Detector
 from hocsearch.pipeline.jobs.objects import targets_of
+from hocsearch.pipeline.jobs.scan import remembered_scan
 from hocsearch.pipeline.jobs.verify import verified
 from hocsearch.pipeline.notes import with_notes
 from hocsearch.pipeline.sources import Source, check_source, choose_source, is_detector, weights_of
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.given import surface_of
-from hocsearch.scan.read import read_scan, scan_of
+from hocsearch.scan.read import scan_of
 from hocsearch.scan.types import Frames, Scan
 from hocsearch.scene.revise import revise
 from hocsearch.search.embeddings import embed_targets
@@ -45,13 +46,14 @@ class LoadedScan:
     notes: list[str]  # what was corrected in reading it
     _scan: Scan = field(repr=False)
     _frames: Frames | None = field(repr=False)
+    _path: Path | None = field(repr=False)
 
 
 def load_scan(path: str | os.PathLike[str], *, settings: Changes = None) -> LoadedScan:
     """Read and check a capture folder, a mesh or a point cloud."""
     place = Path(path).expanduser()
-    scan = read_scan(place, settings_of("load_scan", settings).scan)
-    return LoadedScan(scan.name, list(scan.notes), scan, open_frames(place, scan))
+    scan = remembered_scan(place, settings_of("load_scan", settings).scan)
+    return LoadedScan(scan.name, list(scan.notes), scan, open_frames(place, scan), place.absolute())
 
 
 def scan_from_arrays(
@@ -66,7 +68,7 @@ def scan_from_arrays(
 ) -> LoadedScan:
     surface = surface_of(points, faces, colors, instances, labels or {})
     scan = scan_of(name, surface, settings_of("load_scan", settings).scan)
-    return LoadedScan(name, list(scan.notes), scan, None)
+    return LoadedScan(name, list(scan.notes), scan, None, None)
 
 
 def fit_object(
@@ -121,7 +123,7 @@ def _targets(
     if is_detector(source):
         weights = weights_of(source, chosen.detect)
         names = None if kinds == [UNCATEGORIZED] else kinds
-        found = detect(source, weights, room, scan._frames, names, device, threads).distinct
+        found = Detector(source, weights, room, scan._path, names, device, threads).detections()
         if chosen.detect.verify:
             method = chosen.search, chosen.refine
             found = verified(models, room, frames, found, chosen.objects.mapping, *method, threads)

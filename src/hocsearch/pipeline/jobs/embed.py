@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hocsearch.files import read_json
 from hocsearch.pipeline.jobs import Extras, Job
-from hocsearch.pipeline.sharing import write_manifest
+from hocsearch.pipeline.manifests import write_manifest
 from hocsearch.shapegf.embed import embed_library
 
 

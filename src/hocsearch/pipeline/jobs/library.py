@@ -5,7 +5,7 @@ from pathlib import Path
 from hocsearch.library.prepare import prepare_library
 from hocsearch.library.scale import with_scale
 from hocsearch.pipeline.jobs import Extras, Job
-from hocsearch.pipeline.sharing import write_manifest
+from hocsearch.pipeline.manifests import write_manifest
 
 FEW_WORKERS = 4  # With more, gathering their models and writing shards takes a thread of its own.
 

@@ -2,7 +2,7 @@
 
 from hocsearch.files import read_json
 from hocsearch.pipeline.jobs import Extras, Job
-from hocsearch.pipeline.sharing import write_manifest
+from hocsearch.pipeline.manifests import write_manifest
 from hocsearch.tree.build import build_trees
 
 
