@@ -2,8 +2,9 @@
 
     python benchmarks/retrieve.py LIBRARY SCAN... [--search whole narrowed] [--turned]
 
-It prints how often the first model has the right category, and the CPU seconds on one thread.
---search does the same for the guided search, in the whole library or narrowed as in the main job.
+It prints a query's CPU seconds on one thread. Its score is the workflow's: retrieval_real.json.
+--search counts how often the guided search's first model has the right category, in the whole
+library or narrowed as in the main job.
 --turned gives each object in millimetres with Y up, as if in a file whose usual up is Z, and counts
 how it is read.
 """
@@ -48,11 +49,15 @@ def searched(scan, target, gallery, chosen, how):
     return fits.models[0], time.process_time() - start
 
 
+def times(seconds):
+    return f"median {np.median(seconds):.2f} s, longest {max(seconds):.2f} s"
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("library", type=Path)
     parser.add_argument("scans", type=Path, nargs="+")
-    parser.add_argument("--search", nargs="+", choices=("whole", "narrowed"))
+    parser.add_argument("--search", nargs="+", choices=("whole", "narrowed"), default=[])
     parser.add_argument("--turned", action="store_true")
     given, chosen = parser.parse_args(), harness.settings()
     gallery = Gallery(harness.manifest_of(given.library))
@@ -60,26 +65,24 @@ def main():
     rank = ours.build(Task(gallery))
     print(f"{len(gallery)} models, indexed or loaded in {time.process_time() - start:.1f} s")
     retriever = ours.Retriever(gallery, 1) if given.turned else None
-    rows, readings = defaultdict(list), Counter()
+    rows, readings, answering = defaultdict(list), Counter(), []
     for scan, target in harness.labelled_objects(given.scans, gallery.library, chosen):
         if kind_of(scan.labels[int(target.id)]) != kind_of(target.category):
             continue  # Such as a stool, which the main job may seek among chairs.
         mesh = scan.tiles.surface_of(target.vertices)
         start = time.process_time()
-        found = {"ours": (rank(Query(target.id, mesh)).models[0], time.process_time() - start)}
-        if given.search:
-            nameless = replace(target, category=None)
-            for name in given.search:
-                found[f"{name} search"] = searched(scan, nameless, gallery, chosen, name)
-        for name, (model, seconds) in found.items():
+        rank(Query(target.id, mesh))
+        answering.append(time.process_time() - start)
+        for name in given.search:
+            model, seconds = searched(scan, replace(target, category=None), gallery, chosen, name)
             for group in (scan.name, "all"):
                 rows[name, group].append((gallery.categories[model] == target.category, seconds))
         if retriever:
             readings[reading(retriever, mesh, chosen.scan)] += 1
+    print(f"{len(answering)} queries: {times(answering[1:])}")  # The first also loads kernels.
     for (name, group), row in sorted(rows.items()):
         hits, seconds = np.transpose(row)
-        times = f"median {np.median(seconds):.2f} s, longest {seconds.max():.2f} s"
-        print(f"{name:16}{group:14}{hits.sum():3.0f} of {len(hits):2}  {times}")
+        print(f"{name:16}{group:14}{hits.sum():3.0f} of {len(hits):2}  {times(seconds)}")
     print(*(f"{count} {name}" for name, count in readings.most_common()), sep=", ")
 
 

@@ -20,7 +20,9 @@ from hocsearch.geometry.mesh import Mesh, sample_surface
 from hocsearch.geometry.transforms import upright_from, yaw_rotation
 from hocsearch.objects.clouds import Shape, squared_up
 from hocsearch.retrieval import lessons
+from hocsearch.retrieval.discriminant import Discriminant
 from hocsearch.retrieval.gallery import Gallery
+from hocsearch.retrieval.looks import looks_of
 from hocsearch.retrieval.recogniser import Recogniser
 from hocsearch.retrieval.systems import ours
 from hocsearch.retrieval.traits import symmetries, traits_of
@@ -99,6 +101,13 @@ def test_the_heading_follows_the_sides_where_the_tightest_box_would_not():
     assert shape.size == pytest.approx([1, 1, 1], abs=0.04)
 
 
+def test_the_discriminant_ignores_a_noisy_direction():
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    points = rng.normal(size=(400, 40)) * 0.1
+    points[:, :2] += rng.normal(size=(400, 1)) * 2 + labels[:, None] * (1, 0)
+    assert np.mean(Discriminant.taught(points, labels).scores(points).argmax(1) == labels) > 0.97
+
+
 def test_a_turned_or_mirrored_object_has_one_of_the_eight_symmetric_traits():
     points, size = squared_up(partial("chair", 0, seed=0))
     known, found = np.array(symmetries(traits_of(Shape(points, size))[None])), set()
@@ -128,17 +137,18 @@ def test_size_tells_like_shapes_apart_only_when_it_is_known():
 
 def test_imitated_scans_alone_teach_categories_and_stances_on_any_threads(library, monkeypatch):
     retriever = ours.Retriever(Gallery(library._manifest), 1)
-    categories, stances = retriever.lessons
+    by_traits, by_looks, stances = retriever.lessons
     hits = []
     for number, name in enumerate(CLASSES * EACH):
         upright = partial(name, number, seed=5)
         traits, fallen = (traits_of(squared_up(p)) for p in (upright, upright[:, ::-1]))
+        verdicts = by_traits.scores(traits, None), by_looks.scores(looks_of(squared_up(upright)))
         toppled = [stances.scores(each, None)[1] for each in (traits, fallen)]
-        hits.append([CLASSES[categories.scores(traits, None).argmax()] == name, np.argmax(toppled)])
+        hits.append([*(CLASSES[each.argmax()] == name for each in verdicts), np.argmax(toppled)])
     assert np.mean(hits, axis=0).min() > 0.8
     monkeypatch.setattr(lessons, "LEAST_SCANS", 1)
     one, two = (lessons._learnt(retriever.gallery, retriever.fitter.sizes, n) for n in (1, 2))
-    assert np.array_equal(one.categories.weights, two.categories.weights)
+    assert np.array_equal(one.by_traits.weights, two.by_traits.weights)
 
 
 def test_ours_ranks_other_furniture_by_category_with_no_labelled_scans(library):

@@ -11,8 +11,10 @@ from hocsearch import store
 from hocsearch.geometry.transforms import UP_ROTATIONS, upright_from
 from hocsearch.objects.clouds import Shape, squared_up
 from hocsearch.progress import with_progress
+from hocsearch.retrieval.discriminant import Discriminant
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.imitation import as_scanned
+from hocsearch.retrieval.looks import looks_of
 from hocsearch.retrieval.recogniser import Recogniser
 from hocsearch.retrieval.traits import traits_of
 
@@ -23,7 +25,8 @@ FALLS = [upright_from(axis)[:3, :3] for axis in UP_ROTATIONS if axis != "z"]
 
 
 class Lessons(NamedTuple):
-    categories: Recogniser  # of the gallery's classes
+    by_traits: Recogniser  # of the gallery's classes
+    by_looks: Discriminant  # likewise
     stances: Recogniser  # of the upright and the toppled
 
 
@@ -32,14 +35,14 @@ def lessons_of(gallery: Gallery, sizes: np.ndarray, threads: int) -> Lessons:
 
     def write(path: Path) -> None:
         with h5py.File(path, "w", locking=False) as file:
-            for name, recogniser in _learnt(gallery, sizes, threads)._asdict().items():
-                file.create_group(name).update(recogniser._asdict())
+            for name, classifier in _learnt(gallery, sizes, threads)._asdict().items():
+                file.create_group(name).update(classifier._asdict())
 
     known = gallery.digest, gallery.categories, sizes.max(axis=1).tolist()
     key = store.key(known, store.code_of("retrieval/lessons.py"))
     with h5py.File(store.fetch("retrieval", f"{key}.h5", write), "r", locking=False) as file:
-        groups = (file[name] for name in Lessons._fields)
-        return Lessons(*(Recogniser(**{k: v[()] for k, v in group.items()}) for group in groups))
+        read = {name: {k: v[()] for k, v in group.items()} for name, group in file.items()}
+    return Lessons(*(kind(**read[name]) for name, kind in Lessons.__annotations__.items()))
 
 
 def _learnt(gallery: Gallery, sizes: np.ndarray, threads: int) -> Lessons:
@@ -47,20 +50,22 @@ def _learnt(gallery: Gallery, sizes: np.ndarray, threads: int) -> Lessons:
     falling = _spread(np.arange(len(models)), min(TOPPLED, len(models)))
     falls = {number: FALLS[n % len(FALLS)] for n, number in enumerate(falling)}
 
-    def scanned(number: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    def scanned(number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
         rng = np.random.default_rng(number)
-        shapes = [shape := squared_up(as_scanned(gallery.samples(models[number]), rng))]
-        if (fall := falls.get(number)) is not None:
-            shapes.append(Shape(shape.points @ fall, np.abs(shape.size @ fall)))
-        return shape.size, [traits_of(each) for each in shapes]
+        points, size = shape = squared_up(as_scanned(gallery.samples(models[number]), rng))
+        fall = falls.get(number)
+        toppled = None if fall is None else traits_of(Shape(points @ fall, np.abs(size @ fall)))
+        metres = size * np.linalg.norm(sizes[models[number]])
+        return metres, traits_of(shape), looks_of(shape), toppled
 
     with ThreadPoolExecutor(threads) as pool:
         work = pool.map(scanned, range(len(models)))
-        shares, traits = zip(*with_progress(work, len(models), "Imitated {} scans"), strict=True)
-    metres = np.array(shares) * np.linalg.norm(sizes[models], axis=1, keepdims=True)
-    pairs = np.concatenate([traits[number] for number in falling])
+        scans = with_progress(work, len(models), "Imitated {} scans")
+        metres, traits, looks, toppled = zip(*scans, strict=True)
+    pairs = np.array([each[number] for number in falls for each in (traits, toppled)])
     return Lessons(
-        Recogniser.taught(np.array([each[0] for each in traits]), metres, gallery.labels[models]),
+        Recogniser.taught(np.array(traits), np.array(metres), gallery.labels[models]),
+        Discriminant.taught(np.array(looks), gallery.labels[models]),
         Recogniser.taught(pairs, np.ones((len(pairs), 3)), np.arange(len(pairs)) % 2),
     )
 

@@ -1,7 +1,7 @@
 """Ours: geometric fit, true size, and what imitated scans teach. It needs no labelled scans.
 
 Each model's cost is its misfit. Where the library has categories, their models' likelihoods are
-pooled, and joined by a classifier that learns from imitated scans of those models, and by the
+pooled, and joined by two classifiers that learn from imitated scans of those models, and by the
 usual sizes of their kind.
 """
 
@@ -13,11 +13,12 @@ from scipy.special import log_softmax
 from hocsearch.objects.clouds import Shape, even_points, squared_up
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.lessons import lessons_of
+from hocsearch.retrieval.looks import looks_of
 from hocsearch.retrieval.traits import traits_of
 from hocsearch.retrieval.types import Query, Ranker, Ranking, Task
 from hocsearch.search.naming import Fitter
 
-CLASSIFIED = 3.0  # nats for a category of which the classifier is sure
+TRAITS, LOOKS = 2.0, 0.08  # weights of the two classifiers' verdicts, against the fit's
 HALF_WAY = 20.0  # nats at which a model's distance is half way to the next category's
 
 
@@ -36,7 +37,8 @@ class Retriever:
         models, size = np.arange(len(self.gallery)), shape.size * unit if unit else None
         misfit = self.fitter.costs(self.fitter.fit(shape, models), unit)
         scores = self.fitter.scores(models, misfit, size)
-        scores += CLASSIFIED * self.lessons.categories.scores(traits_of(shape), size)
+        scores += TRAITS * self.lessons.by_traits.scores(traits_of(shape), size)
+        scores += LOOKS * self.lessons.by_looks.scores(looks_of(shape))
         return Verdict(log_softmax(scores), misfit)
 
     def ranking(self, verdict: Verdict) -> Ranking:
