@@ -3,12 +3,13 @@
 python benchmarks/interfaces.py FOLDER [--features ...] [--interfaces ...] [--sizes 1 10] [--seed N]
 
 The usual size is a generated room of about ten objects with 100 frames, and 80 models. Size 10 is
-ten such rooms in one scan, and 800 models. Nothing was tuned on the default seed. "Cold" is the
-first call, with the library prepared unless that is the feature; "warm" is the same call again.
-Memory is the peak of the largest process.
+ten such rooms in one scan, and 800 models; `paper` (one object) and `demo` have one size. Nothing
+was tuned on the default seed. "Cold" is the first call, with the library prepared unless that is
+the feature; "warm" is the same call again. Memory is the peak of the largest process.
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -22,6 +23,7 @@ import numpy as np
 
 from hocsearch.files import read_json, write_json
 from hocsearch.objects.storage import read_targets
+from hocsearch.pipeline.config import default_config, nested
 
 MODELS = {"chair": 18, "table": 15, "cabinet": 9, "bookshelf": 8, "sofa": 8, "bed": 8}
 MODELS |= {"trash bin": 7, "display": 7}
@@ -29,14 +31,15 @@ SPACING = 9.0  # metres between the rooms of a hall
 INTERFACES = ("cli", "snakemake", "python")
 FEATURES = (
     *("help", "kernels", "library", "read", "fuse", "labels", "override", "export"),
-    *("softgroup", "images", "retrieve"),
+    *("boxes", "softgroup", "images", "retrieve", "paper", "demo"),
 )
+OF_ONE_SIZE = ("help", "kernels", "paper", "demo")
 HOCSEARCH = (sys.executable, "-m", "hocsearch")
-FORMATS = ["glb", "usd", "mjcf", "scan2cad"]
+FORMATS = {"export.formats": ["glb", "usd", "mjcf", "scan2cad"]}
 
 
 def generate(folder, rooms, seed):
-    """Writes `library`, the ScanNet scene `hall`, and its first piece of furniture."""
+    """Writes `library`, the ScanNet scene `hall`, rough boxes in it, and one object alone."""
     import trimesh
 
     from hocsearch.generate.dice import Dice
@@ -44,8 +47,11 @@ def generate(folder, rooms, seed):
     from hocsearch.generate.library import write_library
     from hocsearch.generate.scannet import write_scene
     from hocsearch.generate.simulation import simulate
+    from hocsearch.geometry.boxes import Box
     from hocsearch.geometry.mesh import joined
     from hocsearch.geometry.transforms import affine
+    from hocsearch.scan.labels import category_of, read_mapping
+    from hocsearch.scan.read import read_scan
 
     counts = {name: count * rooms for name, count in MODELS.items()}
     write_library(folder / "library", counts, seed)
@@ -62,6 +68,14 @@ def generate(folder, rooms, seed):
         things += room.things
     parts = {"mesh": joined(meshes), "owner": np.concatenate(owners), "colors": np.vstack(colors)}
     write_scene(folder / "hall", replace(room, things=things, frames=frames, **parts))
+    scan, boxes = read_scan(folder / "hall", default_config().scan), []
+    for number, label in scan.labels.items():
+        if category := category_of(label, MODELS, read_mapping(None)):
+            box = Box.around(scan.mesh.vertices[scan.instance == number])
+            sides = {"center": box.center.tolist(), "size": box.size.tolist()}
+            boxes.append(sides | {"category": category})
+    write_json(folder / "boxes.json", {"objects": boxes})
+    write_json(folder / "box.json", {"objects": boxes[:1]})
     vertices, faces = meshes[0]
     piece = trimesh.Trimesh(vertices, faces[(owners[0][faces] == 0).all(axis=1)])
     piece.export(folder / "object.ply")
@@ -73,6 +87,7 @@ class User:
     def __init__(self, interface, data, work):
         self.interface, self.work = interface, work
         self.scan, self.library, self.piece = data / "hall", data / "library", data / "object.ply"
+        self.data = data
         self.environment = os.environ | {"HOCSEARCH_CACHE": str(work / "store")}
         self._done = set()
         shutil.rmtree(work, ignore_errors=True)
@@ -80,7 +95,7 @@ class User:
 
     def measure(self, feature):
         """Cold and warm seconds, and peak megabytes; None if this interface lacks the feature."""
-        if feature in ("labels", "softgroup", "images", "retrieve"):
+        if feature in ("labels", "boxes", "softgroup", "images", "retrieve", "paper"):
             self._need("library")
         if feature in ("override", "export") and self.interface != "python":
             self._need("labels")
@@ -99,7 +114,8 @@ class User:
         with (self.work / "log").open("w") as log:
             options = {"cwd": self.work, "env": self.environment, "stdout": log, "stderr": log}
             _, status, usage = os.wait4(subprocess.Popen(command, **options).pid, 0)
-        assert status == 0, (self.work / "log").read_text()[-3000:]
+        said = (self.work / "log").read_text()
+        assert status == 0 and ": 0 placed" not in said, said[-3000:]
         return time.monotonic() - start, usage.ru_maxrss / 1024
 
     def _choose(self, cli=None, snakemake=None, python=None):
@@ -116,12 +132,14 @@ class User:
                 return [sys.executable, "-c", f"import hocsearch as h; {names}; {python}"]
         return None
 
-    def _room(self, objects, formats=()):
-        options = ["--library", self.library, "--out", objects, "--objects", objects]
-        options += ["--set", f"export.formats={','.join(formats)}"] if formats else []
-        run = {"objects": objects, "settings": {"export": {"formats": list(formats)}}}
-        call = f"h.fit_scan(h.load_scan(SCAN), h.open_library(MODELS), {objects!r})"
-        return self._choose(["run", self.scan, *options], (objects, ".json", run), call)
+    def _room(self, name, objects=None, settings=None):
+        objects, settings = str(objects or name), settings or {}
+        options = ["--library", self.library, "--out", name, "--objects", objects]
+        options += [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+        run = {"objects": objects, "settings": nested(settings.items())}
+        call = f"h.fit_scan(h.load_scan(SCAN), h.open_library(MODELS), {objects!r}, {settings=})"
+        call = f"assert any(item.model for item in {call}.objects)"
+        return self._choose(["run", self.scan, *options], (name, ".json", run), call)
 
     def _help(self):
         return self._choose(["--help"], python="pass")
@@ -135,8 +153,15 @@ class User:
 
     def _library(self):
         """The CLI has no command for this alone, so it places one box."""
-        write_json(self.work / "none.json", {"objects": [{"center": [4, 4, 0], "size": [1, 1, 1]}]})
-        options = ["--library", self.library, "--out", "library", "--objects", "none.json"]
+        options = [
+            "--library",
+            self.library,
+            "--out",
+            "library",
+            "--objects",
+            self.data / "box.json",
+        ]
+        options += ["--set", "search.seed=1"]  # so that `boxes` does not find it in the store
         target = "library", "/library/trees.json", {}
         return self._choose(["run", self.scan, *options], target, "h.open_library(MODELS)")
 
@@ -167,7 +192,10 @@ class User:
         return self._room("labels")
 
     def _export(self):
-        return self.interface != "python" and self._room("labels", FORMATS)
+        return self.interface != "python" and self._room("labels", settings=FORMATS)
+
+    def _boxes(self):
+        return self._room("boxes", self.data / "boxes.json")
 
     def _softgroup(self):
         return self._room("softgroup")
@@ -176,7 +204,17 @@ class User:
         return self._room("images")
 
     def _retrieve(self):
-        return self._choose(["retrieve", self.piece, "--library", self.library])
+        call = f"h.retrieve({str(self.piece)!r}, h.open_library(MODELS))"
+        return self._choose(["retrieve", self.piece, "--library", self.library], python=call)
+
+    def _paper(self):
+        """One object, as published."""
+        return self._room("paper", self.data / "box.json", {"preset": "paper"})
+
+    def _demo(self):
+        if self.interface == "snakemake":
+            return [*HOCSEARCH, "workflow", "results/demo.json", "--cores", "all"]
+        return self._choose(["demo"])
 
 
 def main():
@@ -185,7 +223,7 @@ def main():
     parser.add_argument("--features", nargs="+", choices=FEATURES, default=FEATURES)
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1, 10])
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     given = parser.parse_args()
     print("| Size | Interface | Feature | Cold s | Warm s | Peak MB |\n" + "| --- " * 6 + "|")
     for size in given.sizes:
@@ -196,7 +234,7 @@ def main():
         for interface in given.interfaces:
             user = User(interface, data, given.folder / f"{interface}-{size}")
             for feature in given.features:
-                if size > 1 and feature in ("help", "kernels"):
+                if size > 1 and feature in OF_ONE_SIZE:
                     continue
                 if figures := user.measure(feature):
                     cells = "{:.2f} | {:.2f} | {:.0f}".format(*figures)

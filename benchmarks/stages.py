@@ -52,7 +52,7 @@ def main():
     folder, inputs = Path(sys.argv[1]).absolute(), sys.argv[2:]
     folder.mkdir(parents=True, exist_ok=True)
     if not inputs:
-        generate(folder, 1, 2027)
+        generate(folder, 1, 0)
         inputs = [folder / "hall", folder / "library"]
     for _ in range(2):  # The first prepares the library.
         jobs, seconds = timed_run(folder, *inputs[:2], inputs[2:])

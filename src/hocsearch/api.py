@@ -19,7 +19,7 @@ from hocsearch.kernels.device import open_device
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.objects.requests import from_entries, from_file, from_labels
 from hocsearch.objects.types import SceneTargets
-from hocsearch.pipeline.detectors import Detector
+from hocsearch.pipeline.detectors import DetectorRun
 from hocsearch.pipeline.jobs.objects import targets_of
 from hocsearch.pipeline.jobs.scan import remembered_scan
 from hocsearch.pipeline.jobs.verify import verified
@@ -123,7 +123,7 @@ def _targets(
     if is_detector(source):
         weights = weights_of(source, chosen.detect)
         names = None if kinds == [UNCATEGORIZED] else kinds
-        found = Detector(source, weights, room, scan._path, names, device, threads).detections()
+        found = DetectorRun(source, weights, room, scan._path, names, device, threads).detections()
         if chosen.detect.verify:
             method = chosen.search, chosen.refine
             found = verified(models, room, frames, found, chosen.objects.mapping, *method, threads)

@@ -20,7 +20,7 @@ from hocsearch.scan.types import Scan
 
 
 @dataclass
-class Detector:
+class DetectorRun:
     """One detector's work on one scan. That of the networks is kept in the store."""
 
     source: Source

@@ -6,7 +6,7 @@ from hocsearch import store
 from hocsearch.detect.storage import write_detections
 from hocsearch.files import write_json
 from hocsearch.metrics.instances import match_instances
-from hocsearch.pipeline.detectors import Detector
+from hocsearch.pipeline.detectors import DetectorRun
 from hocsearch.pipeline.jobs import Job
 from hocsearch.scan.classes import SCANNET20
 from hocsearch.scan.storage import load_scan
@@ -23,7 +23,7 @@ def run(
     label_table: Path | None,
 ) -> None:
     scan, scored = load_scan(job.inputs[0]), classes or SCANNET20[2:]
-    detector = Detector(source, weights, scan, path, categories, device, job.threads)
+    detector = DetectorRun(source, weights, scan, path, categories, device, job.threads)
     write_detections(job.outputs[0], detector.detections())
     record = None
     if scan.labels:
