@@ -22,7 +22,9 @@ def looks_of(shape: Shape) -> np.ndarray:  # (HEIGHTS * FILTERS,)
     halved = sum(shade[:, row::2, column::2] for row in (0, 1) for column in (0, 1)) / 4
     padded = np.pad(halved, [(0, 0), *[((SIDE - STRIDE) // 2,) * 2] * 2])
     windows = sliding_window_view(padded, (SIDE, SIDE), (1, 2))[:, ::STRIDE, ::STRIDE]
-    answers = np.maximum(windows.reshape(-1, SIDE**2) @ _filters() - FAINT, 0)
+    answers = windows.reshape(-1, SIDE**2) @ _filters()
+    answers -= FAINT  # In place, since fresh memory of this size costs more than the sums.
+    np.maximum(answers, 0, out=answers)
     bands = answers.reshape(len(CORNERS), HEIGHTS, -1, FILTERS).mean(axis=2)
     return np.sqrt(bands).mean(axis=0).ravel()
 
