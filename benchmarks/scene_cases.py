@@ -41,6 +41,7 @@ CASES = {
     "whole": Case("whole", "medium", "boxes"),
     "kind removed": Case("whole", "medium", kind="removed"),
     "kind unknown": Case("whole", "medium", kind="unknown"),
+    "partial unknown": Case("partial", "medium", kind="unknown"),
     "other shapes": Case("whole", "misfiled"),
     "small library": Case("partial", "small", "boxes", virtual=True),
     "bad masks": Case("whole", "small", damage="mask"),
@@ -76,13 +77,14 @@ def search(scan, frames, requests, manifest, kind, truth):
     """The scene as one search or, where kinds are removed, as one for each kind."""
     chosen, names = settings(), list(manifest["categories"])
     scene = select_targets(scan, frames, requests, names, read_mapping(None), chosen.objects)
-    usable = scene.located
+    usable, plain = scene.located, replace(scan)  # without its tiles, which cannot be pickled
     for without in sorted({t.category for t in usable}) if kind == "removed" else [None]:
         asked = [t for t in usable if without in (None, t.category)]
         asked = [t if kind == "known" else replace(t, category=None, label=None) for t in asked]
         part = replace(scene, targets=asked)
         job = SceneSearch(lacking(manifest, without), scan, chosen.search, chosen.refine, None, {})
-        yield Searched(scan, part, job.run(part, "cpu", 1)[0], truth, without)
+        found = job.run(part, "cpu", 1)[0]
+        yield Searched(plain, part, found, truth, without)
 
 
 def damaged(scan, how, count, rng):

@@ -21,6 +21,8 @@ from hocsearch.objects.types import SceneTargets
 from hocsearch.scan.types import Scan
 from hocsearch.scene import evidence
 from hocsearch.scene.contact import crosses
+from hocsearch.scene.matching import chance_of_kind, mismatch
+from hocsearch.scene.misfit import Misfit, _variety
 from hocsearch.scene.revise import revise
 from hocsearch.scene.types import Decision
 from hocsearch.search.library import Library
@@ -185,6 +187,25 @@ def test_a_wrong_model_gives_way_and_its_well_fitted_neighbour_stays(built):
     assert placed(built, after["9"]).bounds[0, 0] > placed(built, after["8"]).bounds[1, 0]
 
 
+def test_a_wall_trims_what_is_behind_it_but_takes_no_model_off_its_points(built, monkeypatch):
+    too_deep = {"6": ("cabinet/box", at(-1, 1.87, 1.3, scale=np.array([1, 1.35, 1])))}
+    bounds = placed(built, revised(built, found=too_deep, only="6")["6"]).bounds
+    assert bounds[:, 1] == pytest.approx([1.6, 2], abs=5e-3)
+    monkeypatch.setattr(evidence, "OPEN_WALL", 2)  # as if no camera had seen through it
+    cutting = np.array([[1, 1, 2.0]]) / np.sqrt(2)  # 14 cm off one corner
+    built = SimpleNamespace(**vars(built) | {"targets": [replace(built.targets[8], walls=cutting)]})
+    after = revised(built, only="8")["8"]
+    assert np.allclose(after.scan_from_model, searched("8", *ROOM["8"]).scan_from_model, atol=1e-3)
+
+
+def test_a_plane_that_the_cameras_saw_through_is_no_wall(built):
+    target, chosen = built.targets[6], harness.settings(*SMALL)
+    context = evidence.Context(built.library, built.scan, chosen.search, chosen.refine, None)
+    real, in_the_air = [0, -1, 2], [1, 0, 1.6]
+    target = replace(target, walls=np.array([real, in_the_air]))
+    assert evidence.Evidence(context, target, "cabinet").walls.tolist() == [real]
+
+
 def test_reported_losses_are_exact(built, result):
     moved = [target for target in built.targets[:4] if result[target.id].loss != 0.5]
     assert len(moved) >= 3  # One may keep the pose, and so the made-up loss, of `searched`.
@@ -227,6 +248,16 @@ def test_a_model_that_is_nothing_like_the_object_is_no_match(built):
     assert "size" in item.reason and item.alternatives[0].model == "chair/arms.ply"
     assert revised(built, "scene.no_match=false", found=found, only="0")["0"].status == "ok"
     assert revised(built, only="0")["0"].status == "ok"
+
+
+def test_a_category_of_unlike_models_is_held_to_a_looser_fit(built):
+    pool = built.library.pool(None)
+    arms, plain = (pool.names.index(f"chair/{name}.ply") for name in ("arms", "plain"))
+    assert _variety(pool, (arms, arms)) == 0 < 0.3 < _variety(pool, (arms, plain))
+    unnamed = evidence.Evidence(None, replace(built.targets[8], category=None), None)
+    alike, unlike = (Misfit(0.4, 0.4, 0.4, 0.6, 0.2, 0, 0, variety) for variety in (0.1, 0.6))
+    assert mismatch(alike, unnamed) and not mismatch(unlike, unnamed)
+    assert chance_of_kind(alike, unnamed) < 0.5 < chance_of_kind(unlike, unnamed)
 
 
 def test_decisions_stand_and_redo_only_their_objects(built, result, monkeypatch):
@@ -284,9 +315,12 @@ def test_a_fixed_scale_is_kept(built):
         assert item.support == ("object" if item.id == "5" else "floor")
 
 
-def test_threads_change_nothing(built, result, monkeypatch):
+def test_threads_change_nothing_and_each_object_is_rendered_once(built, result, monkeypatch):
     monkeypatch.setattr(evidence.Context, "key", "nothing is stored under this")
+    rendered, observe = [], evidence.observe
+    monkeypatch.setattr(evidence, "observe", lambda m, t: rendered.append(t.id) or observe(m, t))
     assert revised(built, threads=3) == result
+    assert sorted(rendered) == list(ROOM)
 
 
 def test_triangles_cross_when_a_linear_program_finds_a_common_point():

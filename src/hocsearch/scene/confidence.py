@@ -1,4 +1,4 @@
-"""From the measures of a fit to its confidence, its flags, and whether it is a match at all."""
+"""From the measures of a fit to its confidence and its flags."""
 
 from functools import cache
 from pathlib import Path
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hocsearch.files import read_json
-from hocsearch.library.categories import UNCATEGORIZED
-from hocsearch.objects.types import Target
+from hocsearch.scene.evidence import Evidence
+from hocsearch.scene.matching import chance_of_kind
 from hocsearch.scene.measures import Measures
 from hocsearch.scene.misfit import Misfit
 
@@ -21,13 +21,6 @@ OPEN, SHORT = 0.3, 0.2  # a side is unobserved if less closed, or if the points 
 DIMENSIONS = ("width", "depth", "height")
 TOO_MUCH = 0.38, 0.7  # metres, or share of its size: missing at one side, either breaks the limits
 CAPPED = 0.3  # share of the points at one end, from which that is surely the object's own
-# What each fault counts for in the mismatch.
-PER_UNEXPLAINED, PER_INTRUSION, PER_STRETCH = 0.5, 1.5, 0.4
-PER_ODDNESS, PER_REFUTED, PER_ATYPICAL = 6.0, 0.8, 0.2
-VIRTUAL = 0.5  # of the weight of empty space: virtual cameras see through what was not scanned
-UNSCANNED = 1.5  # times the share of the points missed, beyond which what they see is put to that
-FACADE, MOST_ATYPICAL = 1.7, 3.0  # beyond which they count no more: a lone front squashes any model
-MISMATCH, VOUCHED_MISMATCH = 0.9, 0.8  # that rejects a model; the same if a label names its kind
 
 
 class Doubts(NamedTuple):
@@ -35,9 +28,10 @@ class Doubts(NamedTuple):
 
     sides: list[dict[str, float]]  # whether the object goes on unseen at each of four sides
     rest: dict[str, float]  # and if it does at none, whether anything else is wrong
+    kind: float  # the probability that the model is of the object's kind at all
 
 
-def doubts(misfit: Misfit, measures: Measures, target: Target, grouped: bool) -> Doubts:
+def doubts(misfit: Misfit, measures: Measures, evidence: Evidence, grouped: bool) -> Doubts:
     margins = np.where(measures.symmetric, np.inf, np.maximum(measures.challenges, BEATEN))
     sides = [
         {
@@ -47,7 +41,7 @@ def doubts(misfit: Misfit, measures: Measures, target: Target, grouped: bool) ->
             "exposed": measures.exposed[side],
             "small": float(np.clip(measures.smallness[side // 2], -1, 1)),
             "long": float(np.log(measures.size[side // 2] / tolerated(measures.size[side // 2]))),
-            "no_box": float(not target.box_is_given),
+            "no_box": float(not evidence.target.box_is_given),
         }
         for side in range(4)
     ]
@@ -59,7 +53,7 @@ def doubts(misfit: Misfit, measures: Measures, target: Target, grouped: bool) ->
         "intruding": misfit.intruding,
         "stretch": min(misfit.stretch, MOST_STRETCH),
     }
-    return Doubts(sides, rest)
+    return Doubts(sides, rest, chance_of_kind(misfit, evidence))
 
 
 def tolerated(length: float) -> float:
@@ -76,7 +70,7 @@ def confidence(found: Doubts) -> float:
     """The probability of the right category, within 20 cm, 20 degrees and 20 % of scale."""
     parts = [("rest", found.rest), *(("sides", side) for side in found.sides)]
     odds = [sum(_weights()[part][name] * each[name] for name in each) for part, each in parts]
-    return round(float(np.prod(1 / (1 + np.exp(-np.array(odds))))), 4)
+    return round(found.kind * float(np.prod(1 / (1 + np.exp(-np.array(odds))))), 4)
 
 
 def flags(measures: Measures) -> list[str]:
@@ -84,26 +78,3 @@ def flags(measures: Measures) -> list[str]:
     unseen = (np.array(measures.closed) < OPEN) | (np.array(measures.short) > SHORT)
     names = np.array(DIMENSIONS)[unseen.reshape(3, 2).any(axis=1)]
     return ["ambiguous_heading"] * bool(rivals.any()) + [f"unobserved_{name}" for name in names]
-
-
-def mismatch(misfit: Misfit, target: Target) -> str | None:
-    """Why the best model is nothing like the object, if it is not."""
-    vouched, virtual = target.category not in (None, UNCATEGORIZED), target.cameras.sensor is None
-    unexplained, intruding, stretch = misfit.unexplained, misfit.intruding_far, misfit.stretch
-    if vouched and virtual:
-        space = PER_INTRUSION * min(intruding, UNSCANNED * unexplained)
-    else:
-        space = PER_INTRUSION * intruding + (0 if vouched else PER_REFUTED * misfit.refuted)
-    faults = {
-        f"misses {unexplained:.0%} of the object": PER_UNEXPLAINED * unexplained,
-        f"has {intruding:.0%} of its surface in empty space": space * (VIRTUAL if virtual else 1),
-        f"is distorted {np.exp(stretch):.1f} times": PER_STRETCH * min(stretch, FACADE),
-    }
-    if not vouched:
-        faults["has a size that its kind never has"] = PER_ODDNESS * misfit.oddness
-        faults["has unusual proportions"] = PER_ATYPICAL * min(misfit.atypical, MOST_ATYPICAL)
-    limit = VOUCHED_MISMATCH if vouched else MISMATCH
-    if sum(faults.values()) < limit:
-        return None
-    worst = " and ".join(text for text, weight in faults.items() if weight >= limit / len(faults))
-    return f"The library holds nothing like it: the best model {worst}."

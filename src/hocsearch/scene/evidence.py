@@ -14,6 +14,7 @@ from hocsearch.alignments import Alternative, Matrix
 from hocsearch.errors import InputError
 from hocsearch.geometry.nearest import neighbours
 from hocsearch.geometry.transforms import transform
+from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.library.sizes import oddness
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views, object_points, observe
@@ -74,6 +75,11 @@ class Evidence:
     @property
     def pool(self) -> Pool:
         return self.context.library.pool(self.category)
+
+    @property
+    def vouched(self) -> bool:
+        """Whether a label names its kind, and the library has a category for that."""
+        return self.target.category not in (None, UNCATEGORIZED)
 
     @cached_property
     def key(self) -> str:

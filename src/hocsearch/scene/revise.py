@@ -18,10 +18,11 @@ from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.types import Scan
 from hocsearch.scene.bodies import Body
-from hocsearch.scene.confidence import DIMENSIONS, Doubts, confidence, doubts, flags, mismatch
+from hocsearch.scene.confidence import DIMENSIONS, Doubts, confidence, doubts, flags
 from hocsearch.scene.decisions import category_holding, without_shear
 from hocsearch.scene.evidence import Context, Evidence, Placement, best_of, remembered
 from hocsearch.scene.groups import Member, Merged, candidate, find_groups, fit_jointly, suits
+from hocsearch.scene.matching import mismatch
 from hocsearch.scene.measures import Measures, measure
 from hocsearch.scene.misfit import Misfit, misfit_of
 from hocsearch.scene.support import ground, settle
@@ -74,7 +75,7 @@ class Entry:
     @property
     def doubts(self) -> Doubts:
         _, misfit, measures = self.grade
-        return doubts(misfit, measures, self.body.evidence.target, self.shared is not None)
+        return doubts(misfit, measures, self.body.evidence, self.shared is not None)
 
 
 def revise(
@@ -198,7 +199,7 @@ class Revision:
         if not self._does("no_match"):
             return None
         if entry := self.entries.get(item.id):
-            return mismatch(entry.grade.misfit, entry.body.evidence.target)
+            return mismatch(entry.grade.misfit, entry.body.evidence)
         # A kind of thing that the library has no category for, as against a misspelt one.
         lacking = (
             item.label and not item.category and category_of(item.label, USUAL, read_mapping(None))
