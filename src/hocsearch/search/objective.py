@@ -65,6 +65,10 @@ class PointDistance:
         limits = np.float32(core), np.float32(reach)
         return self._mean("surface_moments", models, poses, limits, (10, 10))
 
+    def far_losses(self, models: np.ndarray, poses: np.ndarray, reach: float) -> np.ndarray:
+        """What points beyond about `reach` of the model add to `losses`."""
+        return self.losses(models, poses) - self.moments(models, poses, 1e-7, reach)[:, 9, 9]
+
     def _mean(
         self, kernel: str, models: np.ndarray, poses: np.ndarray, limits: tuple, shape: tuple
     ) -> np.ndarray:

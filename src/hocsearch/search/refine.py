@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hocsearch.geometry.boxes import Box
+from hocsearch.search.consensus import consensus_of, dissent
 from hocsearch.search.fits import Fits, first_of_each, join
 from hocsearch.search.gauss_newton import GaussNewton
 from hocsearch.search.library import Pool
-from hocsearch.search.objective import Objective
+from hocsearch.search.objective import Objective, PointDistance
 from hocsearch.search.polish import polish
 from hocsearch.search.prior import Prior
 from hocsearch.search.problem import COARSE, FINE, GLIMPSE, Level, Problem
 
 CANDIDATES = 32
 WITH_BOX, WITHOUT_BOX = 1.5, 0.4  # weights of the prior
+FAR, LEFT_OUT = 0.12, 4.0  # of the object's diagonal; loss for a mean distance of one beyond that
 STEPS = 10  # of Gauss-Newton
 # Each round of polish: candidates, level, probe lengths, and the prior's weight. The prior does its
 # work in choosing among candidates; the last small moves follow the scan.
@@ -32,6 +35,7 @@ class _WithPrior(NamedTuple):
     prior: Prior
     weight: float
     facing: bool  # whether it counts which way a model faces
+    consensus: Box | None = None
 
     @property
     def pool(self) -> Pool:
@@ -40,6 +44,8 @@ class _WithPrior(NamedTuple):
     def losses(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:
         losses = self.objective.losses(models, poses)
         losses += self.prior.losses(models, poses, self.weight)
+        if self.consensus:
+            losses += self.weight * dissent(self.consensus, poses)
         return losses + self.prior.facing.losses(models, poses) if self.facing else losses
 
 
@@ -47,7 +53,7 @@ class Refiner:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._upright = problem, problem.refine.upright
 
-    def guided(self, level: Level, weight: float = 1.0, facing: bool = True) -> Objective:
+    def guided(self, level: Level, weight: float = 1.0, facing: bool = True) -> _WithPrior:
         # With a given box the prior knows more than the scan shows, so it never fades.
         weight = WITH_BOX if self._problem.target.box_is_given else WITHOUT_BOX * weight
         return _WithPrior(self._problem.approximation(level), self._problem.prior, weight, facing)
@@ -67,18 +73,29 @@ class Refiner:
         rows = np.arange(len(fits.models))
         fits = join(fits, kept).take(rows + len(rows) * (kept.losses < fits.losses))
         order = fits.best(len(rows))  # Whatever lasts longer comes earlier.
-        facing = self._problem.prior.facing
+        consensus = None
         for survivors, level, probes, weight in POLISH:
             # Once polished, a model's several starts have mostly come to the same pose.
             fits = fits.best(survivors) if level == GLIMPSE else fits.best_models(survivors)
             # The facing chooses among headings. It knows too little to steer one.
-            fits = polish(self.guided(level, weight, facing=False), fits, probes, self._upright)
-            fits = fits._replace(losses=fits.losses + facing.losses(fits.models, fits.poses))
+            objective = self.guided(level, weight, facing=False)._replace(consensus=consensus)
+            fits = polish(objective, fits, probes, self._upright)
+            fits = fits._replace(losses=fits.losses + self._faults(fits.models, fits.poses))
+            if not consensus and objective.pool.scale == "free":
+                consensus = consensus_of(fits)
+                fits.losses[:] += objective.weight * dissent(consensus, fits.poses)
             order = join(fits.best(survivors), order)
         models, poses, _ = order.take(first_of_each(order.models)[:count])
-        exact = score(models, facing.turned(models, poses))
+        exact = score(models, self._problem.prior.facing.turned(models, poses))
         # One that scores lower than the winner does so by a pose that the prior has ruled out.
         return exact.take(exact.losses >= exact.losses[0]).best(count)
+
+    def _faults(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N,) losses
+        """What tells headings apart: the facing, and parts of the object that are left out."""
+        points = self._problem.some_points(COARSE.points)
+        diagonal = float(np.linalg.norm(np.ptp(points, axis=0)))
+        far = PointDistance(self._problem.pool, points).far_losses(models, poses, FAR * diagonal)
+        return self._problem.prior.facing.losses(models, poses) + LEFT_OUT * far / diagonal
 
     @cached_property
     def _gauss_newton(self) -> GaussNewton:
