@@ -19,6 +19,7 @@ from hocsearch.search.problem import COARSE, FINE, GLIMPSE, Level, Problem
 CANDIDATES = 32
 WITH_BOX, WITHOUT_BOX = 1.5, 0.4  # weights of the prior
 FAR, LEFT_OUT = 0.12, 4.0  # of the object's diagonal; loss for a mean distance of one beyond that
+WHOLE = 0.75  # share of each length of a model that the points of a whole object span
 STEPS = 10  # of Gauss-Newton
 # Each round of polish: candidates, level, probe lengths, and the prior's weight. The prior does its
 # work in choosing among candidates; the last small moves follow the scan.
@@ -81,14 +82,20 @@ class Refiner:
             objective = self.guided(level, weight, facing=False)._replace(consensus=consensus)
             fits = polish(objective, fits, probes, self._upright)
             fits = fits._replace(losses=fits.losses + self._faults(fits.models, fits.poses))
-            if not consensus and objective.pool.scale == "free":
-                consensus = consensus_of(fits)
+            if level == GLIMPSE and (consensus := self._consensus(fits)):
                 fits.losses[:] += objective.weight * dissent(consensus, fits.poses)
             order = join(fits.best(survivors), order)
         models, poses, _ = order.take(first_of_each(order.models)[:count])
         exact = score(models, self._problem.prior.facing.turned(models, poses))
         # One that scores lower than the winner does so by a pose that the prior has ruled out.
         return exact.take(exact.losses >= exact.losses[0]).best(count)
+
+    def _consensus(self, fits: Fits) -> Box | None:
+        """None for a half-seen object with no given box: there all the fits are too small."""
+        problem, agreed = self._problem, consensus_of(fits)
+        seen = np.ptp(agreed.local(problem.some_points(COARSE.points)), axis=0)
+        known = problem.target.box_is_given or (seen > WHOLE * agreed.size).all()
+        return agreed if known and problem.pool.scale == "free" else None
 
     def _faults(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N,) losses
         """What tells headings apart: the facing, and parts of the object that are left out."""
