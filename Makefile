@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: demo test lint pytest bench gpu-check cluster-test install-test
 
 demo: .venv/.base
-	$(BIN)/snakemake --cores $(CORES) results/demo.json
+	$(BIN)/snakemake results/demo.json --cores $(CORES) --quiet rules
 
 test: .venv/.dev
 	$(MAKE) --no-print-directory --jobs 2 lint pytest
@@ -37,7 +37,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable .
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/.cuda: pyproject.toml | $(BIN)/python

@@ -171,6 +171,16 @@ def test_pool_survives_a_crash():
     assert list(results) == ["done", "done", None, "done", "done"]
 
 
+def test_workers_end_with_a_killed_parent():
+    script = (
+        "import os, time; from hocsearch.library.pool import map_surviving\n"
+        "for _ in map_surviving(time.sleep, [(0,), (600,), (600,)], 2): os.kill(os.getpid(), 9)"
+    )
+    # Its output stays open for as long as any worker lives.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert done.returncode == -signal.SIGKILL
+
+
 def test_prepare_library(tmp_path, monkeypatch):
     monkeypatch.setattr("hocsearch.library.build.map_surviving", map_surviving)  # real workers
     library = touch(tmp_path / "library", "desk/broken.off", "desk/a.fbx", "lamp/broken.obj")

@@ -95,7 +95,7 @@ def test_a_scan_is_fitted_and_exported(folder):
     chair, table = SceneAlignments.read(out / "alignments.json").objects
     assert (chair.category, table.category, chair.support) == ("chair", "table", "floor")
     assert trimesh.load(out / "scene.glb").bounds[1, 1] == pytest.approx(0.9, abs=0.03)
-    for name in ("report.html", "library.png", "scene.xml", "scene.usda"):
+    for name in ("report.html", "library.png", "scene.xml"):
         assert (out / name).stat().st_size
 
 
@@ -125,7 +125,11 @@ def test_an_override_follows_its_object_into_another_segmenters_predictions(fold
     assert chair.status == "no_match" and chair.overridden and table.category == "table"
     assert (out / "overrides.json").read_text() == text
     assert not (out / "scene.glb").exists()  # It would still show the chair.
+    assert "applied: 1 of 1" in result.stdout and "Removed scene.glb" in result.stdout
     assert [path.name for path in (out / "scene_mjcf").iterdir()] == ["mine.txt"]
+    (out / "overrides (1).json").write_text(text)  # as a browser names the second download
+    result = call("hocsearch", "run", "my_scan", *options, cwd=folder)
+    assert result.returncode and "(1).json looks like your latest corrections" in result.stdout
 
 
 @pytest.mark.parametrize(

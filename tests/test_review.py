@@ -152,6 +152,7 @@ def test_the_page_shows_the_scene_and_keeps_text_as_text(page, scene, tmp_path):
     ids = page.locator(".card").evaluate_all("cards => cards.map(card => card.dataset.id)")
     assert ids == ["lost", "3", "1", "2", MARKUP]
     assert page.inner_text("h1") == MARKUP and page.title().startswith(MARKUP)
+    page.click("#notes summary")
     assert page.inner_text("#notes").count(MARKUP) == 2
     assert "chair (1)" in page.inner_text("#missed")
     assert "0.0 cm, 180.0°" in page.locator("[data-id='1'] .truth").first.text_content()

@@ -45,7 +45,9 @@ def run(
     """Place a CAD model on each object of one scan."""
     from hocsearch.pipeline.launch import run_scan
 
-    result = run_scan(scan, library, out, objects, settings or [], cores or os.cpu_count() or 1)
+    result, told = run_scan(
+        scan, library, out, objects, settings or [], cores or os.cpu_count() or 1
+    )
     if result.unmatched_labels:
         labels = ", ".join(f"{label} ({n})" for label, n in result.unmatched_labels.items())
         print(
@@ -56,7 +58,7 @@ def run(
             print(f"Object {item.id} {item.status}: {item.reason}")
     for note in result.notes:
         print(note)
-    print(f"Wrote {out / 'alignments.json'}. To check and correct it, open {out / 'report.html'}")
+    print(f"{told}\nTo check and correct the result, open {out / 'report.html'}")
 
 
 @app.command()

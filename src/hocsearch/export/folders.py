@@ -19,7 +19,7 @@ def replacing(folder: Path) -> Iterator[Path]:
         partial.mkdir()
         yield partial
         new = {p.relative_to(partial).as_posix() for p in partial.rglob("*") if p.is_file()}
-        ours = _written(folder / LEDGER)
+        ours = written(folder)
         if taken := sorted(name for name in new - ours if (folder / name).is_file()):
             raise InputError(
                 f"{folder / taken[0]} is in an export's way, and hocsearch did not write it. "
@@ -42,8 +42,9 @@ def _lies_in(folder: Path, name: str) -> bool:
     return (folder / name).parent.resolve().is_relative_to(folder.resolve())
 
 
-def _written(ledger: Path) -> set[str]:
-    if not ledger.exists():
+def written(folder: Path) -> set[str]:
+    """The files that the last `replacing` left there."""
+    if not (ledger := folder / LEDGER).exists():
         return set()
     record = read_json(ledger)
     check_format(ledger, record["format"], FORMAT)

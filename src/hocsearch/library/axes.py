@@ -24,14 +24,15 @@ AXES = list(UP_ROTATIONS)
 Y, Z = AXES.index("y"), AXES.index("z")
 # Evidence is in log odds. What counts against the other of Y and Z, and against the rarer axes:
 CUSTOM = 1.5, 5.0
-STATED = {"glTF": (4.0, 12.0), "ShapeNet": (7.0, 20.0)}  # A converter may have ignored these.
+SHAPENET = "ShapeNet-style"  # a source: models in that layout, whoever made them
+STATED = {"glTF": (4.0, 12.0), SHAPENET: (7.0, 20.0)}  # A converter may have ignored these.
 KEEP, CHANGE = 1.0, 1.5  # leads that the customary axis needs, and that another one does
 OVERRULE = 8.0  # with which a category stands against a library that otherwise agrees
 FEW = 4  # models; against a standard or a whole library, more than these add no weight
-SURE, SURER = 0.8, {"glTF": 0.98, "ShapeNet": 1}  # probability from which a shape is a vote
+SURE, SURER = 0.8, {"glTF": 0.98, SHAPENET: 1}  # probability from which a shape is a vote
 SUREST = 6.0  # that one shape counts for, since the network is now and then sure and wrong
 SHARES = np.linspace(0.01, 0.99, 99)  # of a mixed library's models that may have Y up
-MINORITY = {"glTF": 0.15, "ShapeNet": 1}  # least share with the other axis; it is FEWEST otherwise
+MINORITY = {"glTF": 0.15, SHAPENET: 1}  # least share with the other axis; it is FEWEST otherwise
 FEWEST, MIXED = 0.05, 2.0  # and the lead that a mixture needs over one axis for all
 SETTLED = 2.0  # lead that each of its models then needs, or it is left out
 DISSENT = 0.4  # of the votes, beyond which no axis is common to all
@@ -172,7 +173,7 @@ def _per_part(survey: Survey, parts: list[list[CatalogEntry]]) -> list[np.ndarra
 
 def _source(entry: CatalogEntry) -> str:
     name = format_of(entry.path)
-    return "ShapeNet" if entry.in_shapenet else "glTF" if name in ("glb", "gltf") else name.upper()
+    return SHAPENET if entry.in_shapenet else "glTF" if name in ("glb", "gltf") else name.upper()
 
 
 def _grouped(

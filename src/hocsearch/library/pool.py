@@ -1,5 +1,8 @@
 """A process pool that outlives the crash of a worker."""
 
+import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, Future
@@ -9,7 +12,7 @@ from typing import Any
 from loky import ProcessPoolExecutor
 
 TASKS_AHEAD = 32  # per worker: enough to ride out a slow task, and a bound on memory
-IDLE_SECONDS = 60  # Workers then leave, so a killed run leaves none behind.
+WATCH_SECONDS = 0.2  # between a worker's looks at its parent
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -36,7 +39,9 @@ def _drain(
     function: Callable[..., Any], waiting: deque[tuple[Any, ...]], workers: int, ahead: int
 ) -> Generator[Any, None, None]:
     """Yield results in order, taking each task off `waiting` only once it has one."""
-    pool = ProcessPoolExecutor(min(workers, len(waiting)), timeout=IDLE_SECONDS, env=ONE_THREAD)
+    pool = ProcessPoolExecutor(
+        min(workers, len(waiting)), initializer=_end_with, initargs=[os.getpid()], env=ONE_THREAD
+    )
     try:
         if failure := pool.submit(int).exception():  # No task is to blame for this.
             raise RuntimeError("Worker processes do not start.") from failure
@@ -48,3 +53,14 @@ def _drain(
             yield result
     finally:
         pool.shutdown()
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent is killed would wait for ever, and hold the user's terminal open."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from hocsearch import store
 from hocsearch.files import atomic
+from hocsearch.geometry import lettering
 from hocsearch.geometry.images import brightness
 from hocsearch.geometry.mesh import Mesh, area_vectors, joined
 from hocsearch.geometry.transforms import UP_ROTATIONS, look_at
@@ -44,7 +45,7 @@ def draw_sheet(manifest: dict[str, Any], path: Path) -> None:
     top, step = 2 * MARGIN + LINE * len(lines), TILE + LINE * CAPTION_LINES + MARGIN
     size = 2 * MARGIN + COLUMNS * TILE, top + step * -(-len(tiles) // COLUMNS)
     sheet = Image.new("RGB", size, "white")
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(12)
+    pen, font = ImageDraw.Draw(sheet), lettering.font(11)
     for number, (line, color) in enumerate(lines):
         pen.text((MARGIN, MARGIN + number * LINE), line, color, font)
     for number, tile in enumerate(tiles):

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from hocsearch.files import atomic
 from hocsearch.geometry.images import HEADLAMP, brightness, direction
+from hocsearch.geometry.lettering import font
 from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.geometry.transforms import look_at, transform
 from hocsearch.kernels.render import Renderer
@@ -25,6 +26,8 @@ FRAMING_POINTS = 20_000
 AMBIENT = 0.45
 GREY, PALE = 205, 240  # of a scan without colours, and of the scan behind the models
 BURIED = 0.5  # metres behind the scan's surface from which a model is drawn faintly
+CAPTION = 12  # pixels, the size of a model's
+NUDGES = (0, 7, -7, 14, -14, 21, -21)  # pixels by which it may move to clear the others
 GOLDEN_RATIO = 0.618  # step in hue that keeps any number of neighbours apart
 
 
@@ -133,13 +136,19 @@ def _paint(colors: np.ndarray, face: np.ndarray) -> Image.Image:  # (F, 3), (H, 
 
 
 def _caption(panel: Image.Image, placed: Sequence[tuple[str, Mesh]], camera: Camera) -> None:
+    taken = np.empty((0, 3))  # x, y and half the width of each caption
     for text, mesh in placed:
         middle = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
         seen = transform(camera.camera_from_scan, middle)
         x, y = (seen[:2] / seen[2] * camera.intrinsics[:2] + camera.intrinsics[2:]) / OVERSAMPLING
-        _write(panel, (round(x), round(y)), text, "mm", 13)
+        half = font(CAPTION).getlength(text) / 2
+        rivals = taken[np.abs(taken[:, 0] - x) < taken[:, 2] + half, 1]
+        y = next((y + step for step in NUDGES if (np.abs(rivals - y - step) > CAPTION).all()), y)
+        taken = np.vstack([taken, [x, y, half]])
+        _write(panel, (round(x), round(y)), text, "mm", CAPTION)
 
 
 def _write(panel: Image.Image, at: tuple[int, int], text: str, anchor: str, size: int) -> None:
-    font = ImageFont.load_default(size)
-    ImageDraw.Draw(panel).text(at, text, "black", font, anchor, stroke_width=2, stroke_fill="white")
+    ImageDraw.Draw(panel).text(
+        at, text, "black", font(size), anchor, stroke_width=2, stroke_fill="white"
+    )

@@ -149,7 +149,10 @@ def read_config(path: Path) -> Any:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.YAMLError as error:
         spaces = " Use plain spaces, not tabs or no-break ones." * ("\t" in text or "\xa0" in text)
-        raise InputError(f"{path} is not valid YAML.{spaces} Correct it: {error}") from error
+        slashes = " Put paths with backslashes in single quotes." * ("escape" in str(error))
+        raise InputError(
+            f"{path} is not valid YAML.{spaces}{slashes} Correct it: {error}"
+        ) from error
 
 
 def _refuse_repeats(node: yaml.Node, path: Path) -> None:

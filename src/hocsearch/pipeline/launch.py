@@ -31,8 +31,8 @@ PROVENANCE = "provenance.json"
 
 def run_scan(
     scan: Path, library: Path, out: Path, objects: str, assignments: Sequence[str], cores: int
-) -> SceneAlignments:
-    """Write the results into `out`. The workflow's own files stay in `out/.hocsearch`."""
+) -> tuple[SceneAlignments, str]:
+    """Write the results into `out`, and say which. The workflow's files stay in `.hocsearch`."""
     if cores > 1:
         start_server()  # It loads while Snakemake starts.
     config = default_config()
@@ -83,8 +83,7 @@ def run_scan(
         with chdir(work):
             record = provenance(used, Path(manifest_of(plan)), targets, [result])
         write_json(work / PROVENANCE, record)
-        publish([work / target for target in (PROVENANCE, *targets)], out)
-        return result
+        return result, publish([work / target for target in (PROVENANCE, *targets)], out)
 
 
 def _check_out(out: Path, plan: Plan, source: Source) -> None:

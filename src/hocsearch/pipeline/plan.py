@@ -1,5 +1,6 @@
 """What the workflow must know of a run before any job starts: its scenes, models and files."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from importlib.util import find_spec
@@ -35,6 +36,7 @@ SOURCES = {
 MOST_PROBLEMS = 8  # listed in one message
 LABEL_TABLE = "scannetv2-labels.combined.tsv"  # beside `scans`; it gives classes as ScanNet does
 OVERRIDES = "overrides.json"
+DOWNLOADED_AGAIN = re.compile(r"overrides( ?\(\d+\)|-\d{1,2})\.json")  # as browsers number it
 LONE_SCENE = "scan"  # the folder of a run's only scan, whose own name may be any text
 
 
@@ -111,7 +113,7 @@ class Plan:
 
     def check(self) -> None:
         """Raise whatever can be known to be wrong without reading a scan or a model."""
-        _ = self.files, self.models
+        _ = self.files, self.models, [self.overrides(scene) for scene in self.scenes]
         for name in self.settings.export.formats:
             if not all(map(find_spec, MODULES[name])):
                 raise InputError(
@@ -135,6 +137,8 @@ class Plan:
         """The user's file for this scene, if there is one."""
         usual = f"results/{self.name}/scenes/{scene}/{OVERRIDES}"
         path = Path(self._for(scene, self.run.overrides or usual)).expanduser().absolute()
+        if path.name == OVERRIDES:
+            _refuse_later_download(path)
         return path if path.is_file() else None
 
     def _for(self, scene: str, pattern: str) -> str:
@@ -191,3 +195,13 @@ class Plan:
                 "objects.cameras to auto to use virtual cameras there."
             )
         return files
+
+
+def _refuse_later_download(path: Path) -> None:
+    saved = path.stat().st_mtime if path.is_file() else 0
+    for other in sorted(path.parent.glob("overrides?*.json")):
+        if DOWNLOADED_AGAIN.fullmatch(other.name) and other.stat().st_mtime > saved:
+            raise InputError(
+                f"{other} looks like your latest corrections, but only {OVERRIDES} is read. "
+                "Give it that name, since it holds the earlier ones too, or move it away."
+            )

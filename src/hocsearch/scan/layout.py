@@ -93,7 +93,8 @@ def _folder(folder: Path) -> ScanFiles:
     raise InputError(
         f"{folder} holds no scan. It needs ScanNet's SCENE{SCANNET_MESH}, one PLY, OBJ or GLB "
         "file, or frames such as depth/*.png with pose/*.txt and intrinsics.txt. Give the folder "
-        "of a single scene; docs/reference/inputs.md lists the layouts."
+        "of a single scene, or run many with `hocsearch init`; docs/reference/inputs.md lists the "
+        "layouts."
     )
 
 

@@ -89,7 +89,7 @@ def run(
         score = report["alignment"]["strict"]["instance"]
         print(
             f"{name}: {score['aligned']} of {score['annotated']} annotated objects aligned "
-            f"(strict open-library protocol). See {job.outputs[0]}",
+            f"(strict open-library protocol)",
             file=sys.stderr,
         )
     (top / MERGED).unlink(missing_ok=True)
@@ -101,6 +101,7 @@ def run(
     report["provenance"] = provenance(settings, job.inputs[0], map(str, job.inputs), found)
     write_index(job.outputs[1], report, pages)
     write_json(job.outputs[0], report)
+    print(f"Wrote {job.outputs[0]}. To see the scenes, open {job.outputs[1]}", file=sys.stderr)
     return Extras(kept=[top / MERGED] * merging, read=consulted)
 
 

@@ -39,8 +39,9 @@ def run(
     )
     with_notes(result, source, manifest["notes"] + notes).write(job.outputs[0])
     counts = Counter(item.status for item in result.objects)
+    applied = f"; overrides applied: {len(decisions)} of {len(decisions) + len(notes)}"
     print(
         f"{scan.name}: {counts['ok']} placed, {counts['no_match']} with no match or rejected, "
-        f"{counts['failed']} failed" + f"; overrides not applied: {len(notes)}" * bool(notes),
+        f"{counts['failed']} failed" + applied * bool(overrides),
         file=sys.stderr,
     )
