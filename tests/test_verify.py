@@ -98,6 +98,17 @@ def test_a_mask_gains_the_legs_that_the_detector_missed(room, scan):
     assert np.isin(found.vertices, table).mean() > 0.97
 
 
+def test_a_chair_gets_its_loose_back_and_a_table_not_the_screen_above_it(room):
+    chair = model_points(room.library, "chair", (-1, 0), CHAIR)
+    table = model_points(room.library, "table", (0.8, 0), [0.9, 0.6, 0.75])
+    screen = np.random.default_rng(0).uniform([0.55, 0, 0.9], [1.05, 0.002, 1.25], (2000, 3))
+    scan = staged([chair[chair[:, 2] < 0.55], chair[chair[:, 2] > 0.72], table, screen])._scan
+    seat, top = Detection(own(scan, 0), ["chair"], 0.9), Detection(own(scan, 2), ["table"], 0.8)
+    whole, alone = corrected(room, scan, seat, top)
+    assert np.isin(own(scan, 1), whole.vertices).mean() > 0.9
+    assert not np.isin(own(scan, 3), alone.vertices).any()
+
+
 def test_clusters_are_whatever_stands_alone_and_has_no_name(scan, tmp_path):
     named = Detections("stand-in", [Detection(own(scan, *ROW), ["chair"], 1.0)], {"found": 1})
     write_detections(tmp_path / "found.h5", with_clusters(prepare_room(scan), named))

@@ -8,8 +8,8 @@ import numpy as np
 
 from hocsearch.detect.types import Detection, Detections
 from hocsearch.objects.patches import cut_into_patches
-from hocsearch.verify.hypotheses import best_reading, merged
-from hocsearch.verify.masks import redrawn, snapped
+from hocsearch.verify.hypotheses import best_reading, completed, merged
+from hocsearch.verify.masks import crumbs_of, redrawn, snapped
 from hocsearch.verify.trials import Bench, Trial
 
 MISFIT = 0.4, 1.2  # from which a detection of no confidence is dropped, and one of full confidence
@@ -18,18 +18,20 @@ MISFIT = 0.4, 1.2  # from which a detection of no confidence is dropped, and one
 def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
     """Those of a kind that the library lacks are not fitted, only passed on as unmatched."""
 
-    def readings(detection: Detection) -> list[Trial]:
+    def readings(detection: Detection, crumbs: np.ndarray) -> list[Trial]:
         trial = bench.attempt(detection)
         if not trial or trial.is_wall:
             return []
-        return [part for part in best_reading(bench, trial) if not part.is_wall]
+        parts = best_reading(bench, completed(bench, trial, crumbs))
+        return [part for part in parts if not part.is_wall]
 
     wanted, others = list[Detection](), list[Detection]()
     patches = cut_into_patches(bench.surface)
     for item in snapped(patches, detections.found):
         (others if item.labels and not bench.category(item.labels[0]) else wanted).append(item)
     with ThreadPoolExecutor(threads) as workers:
-        parts = [trial for trials in workers.map(readings, wanted) for trial in trials]
+        read = workers.map(readings, wanted, crumbs_of(patches, wanted + others))
+        parts = [trial for trials in read for trial in trials]
         whole = sorted(merged(bench, parts), key=lambda trial: -trial.detection.confidence)
         outlined = workers.map(partial(_outlined, bench), whole, redrawn(patches, whole))
         found = list(filter(None, outlined))

@@ -17,9 +17,18 @@ GAIN, PER_PART, MERGE_LOSS = 0.12, 0.02, 0.05  # in misfit
 TOO_LONG = 1.5  # times its category's usual length for its height, from which it may be a row
 MOST_PARTS = 12
 LEAST_PART = 0.3  # of the parts' mean area
+LEAST_CRUMBS = 0.05  # of a detection's area
 SHARED = 0.4  # of the smaller model's box, from which two detections may be one object
 OVERLAID = 0.75  # and from which two models of one category cannot both be there
 GRID = np.indices((8, 8, 8)).reshape(3, -1).T / 8 - 7 / 16  # points that fill the unit box
+
+
+def completed(bench: Bench, trial: Trial, crumbs: np.ndarray) -> Trial:
+    """With these loose vertices, if they amount to something and a model takes them in as well."""
+    if bench.area(crumbs) < LEAST_CRUMBS * trial.area:
+        return trial
+    whole = bench.attempt_on(trial, np.union1d(trial.detection.vertices, crumbs))
+    return whole if whole and whole.misfit < trial.misfit + MERGE_LOSS else trial
 
 
 def best_reading(bench: Bench, trial: Trial) -> list[Trial]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from hocsearch.detect.types import Detection
 from hocsearch.geometry.grid import members
@@ -16,6 +18,7 @@ from hocsearch.verify.trials import Trial
 
 FOREIGN = 0.35  # A patch of which less is detected belongs to something else,
 FLUSH = 0.5  # unless such patches make up this much of a detection, as of a built-in cabinet.
+CRUMB, CRUMB_GAP = 0.25, 0.25  # square metres of a loose piece, and metres from its object
 ON_MODEL = 0.05  # metres within which the model explains a point
 MARGIN = 0.05, 0.04  # metres, and share of its size, by which an object may exceed the model's box
 LOYALTY = 0.04  # metres by which another model must be nearer to take a detection's patch
@@ -37,6 +40,29 @@ def snapped(patches: Patches, found: Sequence[Detection]) -> list[Detection]:
         flush = areas[foreign].sum() > FLUSH * areas.sum()
         results.append(item if flush else replace(item, vertices=np.flatnonzero(own[patches.node])))
     return results
+
+
+def crumbs_of(patches: Patches, found: Sequence[Detection]) -> list[np.ndarray]:
+    """For each detection, the vertices of the small loose pieces that hang in the air beside it.
+
+    A phone's mesh loses thin things, such as what joins a chair's back to its seat.
+    """
+    count = len(patches.points)
+    owner = np.full(count, -1)
+    for index, item in enumerate(found):
+        owner[patches.node[item.vertices]] = index
+    graph = coo_array((np.ones(len(patches.edges)), patches.edges.T), shape=(count, count))
+    pieces, piece = connected_components(graph, directed=False)
+    areas, taken = (np.bincount(piece, patches.areas * part) for part in (1, owner >= 0))
+    loose = np.flatnonzero(((areas < CRUMB) & (taken < areas / 2))[piece] & (owner < 0))
+    held, host = np.flatnonzero(owner >= 0), np.full(pieces, -1)
+    gap, nearest = neighbours(patches.points[held]).query(
+        patches.points[loose], distance_upper_bound=CRUMB_GAP
+    )
+    order = np.argsort(gap, kind="stable")[: np.isfinite(gap).sum()]
+    near, first = np.unique(piece[loose[order]], return_index=True)
+    host[near] = owner[held[nearest[order[first]]]]
+    return members(np.where(owner < 0, host[piece], -1)[patches.node], len(found))
 
 
 def redrawn(patches: Patches, trials: Sequence[Trial]) -> list[np.ndarray]:

@@ -81,8 +81,10 @@ class Bench:
         if not found:
             return None
         placed, measures = Placement(found[0], np.array(found[1])), Misfit(*found[2])
-        area = self.surface.areas[self.surface.tiles.faces_of(detection.vertices)].sum()
-        return Trial(detection, evidence, placed, measures, float(area))
+        return Trial(detection, evidence, placed, measures, self.area(detection.vertices))
+
+    def area(self, vertices: np.ndarray) -> float:  # square metres
+        return float(self.surface.areas[self.surface.tiles.faces_of(vertices)].sum())
 
     def attempt_on(self, trial: Trial, vertices: np.ndarray) -> Trial | None:
         return self.attempt(replace(trial.detection, vertices=vertices))
