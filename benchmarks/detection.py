@@ -1,30 +1,28 @@
 """How much furniture a detector finds in five real scans whose labels are hidden from it.
 
-    python benchmarks/detection.py DATA [--detector MODULE:FUNCTION] [--verify LIBRARY]
+    python benchmarks/detection.py DATA DETECTOR... [--verify LIBRARY] [--colorless]
 
-FUNCTION takes a scan and returns its `Detections`. The default is the 2D route, asked for all of
-ShapeNet's categories. --colorless hides the colours too.
---verify corrects the detections by fitting.
+The 2D route is asked for all of ShapeNet's categories. --verify scores the detections a second
+time, corrected by fitting. --colorless hides the colours too.
 Chairs, tables, sofas and beds are counted, and a desk counts as a table. A hit needs the right
 class as the first label, and an axis-aligned box IoU of 0.25. Each object is hit once, so a
 duplicate is false, and so is a stool that is called a chair.
 """
 
 import argparse
-import pkgutil
-import time
+from collections import defaultdict
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import harness
 import numpy as np
 
-from hocsearch.detect.distinct import pooled
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import SYNSETS
+from hocsearch.pipeline.detectors import DetectorRun
+from hocsearch.pipeline.sources import DETECTORS, weights_of
 from hocsearch.scan.annotations import read_annotations
 from hocsearch.scan.labels import category_of, read_mapping
 from hocsearch.scan.read import read_scan
@@ -96,64 +94,35 @@ def score(scan, truth, detections):
     return Score(len(truth), len(found), len(truth) - len(left))
 
 
-def without_labels(scan):
-    return replace(scan, instance=np.full_like(scan.instance, -1), labels={})
-
-
-def measure(detector, scans, data):
-    """Print the score of `detector`, a function from Scan to Detections, and return the total."""
-    scores = []
-    for scan in scans:
-        start = time.process_time()
-        detections = detector(without_labels(scan))
-        seconds = time.process_time() - start
-        scores.append(score(scan, truth_of(scan, data), detections))
-        print(f"{scan.name}: {scores[-1]}, {seconds:.0f} CPU seconds", flush=True)
-    total = Score(*np.sum(scores, axis=0).tolist())
-    print(f"{detections.source}: {total}")
-    return total
-
-
-def in_images(scan):
-    from hocsearch.detect.images import detect_in_images
-    from hocsearch.detect.owl import EXAMPLE
-    from hocsearch.detect.room import prepare_room
-
-    return detect_in_images(prepare_room(scan), None, list(SYNSETS.values()), EXAMPLE, "cpu", 1)
-
-
-def by_softgroup(scan):
-    from hocsearch.softgroup.segment import segment
-
-    return segment(scan, None, "cpu", 1)
-
-
-def by_both(scan):
-    return pooled(in_images(scan), by_softgroup(scan))
-
-
-def verified(detector, library, scan):
+def detected(scan, source, library):
+    """Its detections by name: as found, and verified if there is a library."""
     chosen = harness.settings()
-    context = Context(library, scan, chosen.search, chosen.refine, None)
-    return correct(Bench(context, None, MAPPING), detector(scan), 1)
+    weights, names = weights_of(source, chosen.detect), list(SYNSETS.values())
+    found = DetectorRun(source, weights, scan, None, names, "cpu", 1).detections()
+    yield source, found
+    if library:
+        context = Context(library, scan, chosen.search, chosen.refine, None)
+        yield f"{source}, verified", correct(Bench(context, None, MAPPING), found, 1)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--detector", type=pkgutil.resolve_name, default=in_images)
+    parser.add_argument("detectors", nargs="+", choices=DETECTORS)
     parser.add_argument("--colorless", action="store_true")
     parser.add_argument("--scans", nargs="+", choices=SCANS, default=SCANS)
-    parser.add_argument("--verify", type=Path)
-    given = parser.parse_args()
-    if given.verify:
-        given.detector = partial(verified, given.detector, harness.open_library(given.verify))
-    scans = (
-        read_scan(given.data / SCANS[name] / name, harness.settings().scan) for name in given.scans
-    )
-    if given.colorless:
-        scans = (replace(scan, colors=None) for scan in scans)
-    measure(given.detector, scans, given.data)
+    parser.add_argument("--verify", type=lambda text: harness.open_library(Path(text)))
+    given, scores = parser.parse_args(), defaultdict(list)
+    for name in given.scans:
+        scan = read_scan(given.data / SCANS[name] / name, harness.settings().scan)
+        bare = replace(scan, instance=np.full_like(scan.instance, -1), labels={})
+        bare = replace(bare, colors=None) if given.colorless else bare
+        for source in given.detectors:
+            for title, found in detected(bare, source, given.verify):
+                scores[title].append(score(scan, truth_of(scan, given.data), found))
+                print(f"{name}, {title}: {scores[title][-1]}", flush=True)
+    for title, rows in scores.items():
+        print(f"{title}: {Score(*np.sum(rows, axis=0).tolist())}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """SoftGroup's figures.
 
     python benchmarks/softgroup.py generated [--rooms N]   AP of the shipped model on unseen rooms
-    python benchmarks/softgroup.py real DATA               its recall on five real scans
     python benchmarks/softgroup.py speed DATA [--copies N] [--shipped]
 
 `speed` runs the authors' architecture on random weights, on copies of a real room side by side.
@@ -66,11 +65,6 @@ def generated(given, folder):
         print(kind, {name: round(score, 3) for name, score in scores.items()})
 
 
-def real(given, _):
-    scans = (real_scan(given.data, name) for name in detection.SCANS)
-    detection.measure(lambda scan: segment(scan, None, "cpu", 1), scans, given.data)
-
-
 def true_outputs(scan, architecture):
     """What the point heads of a trained network would come near to."""
     example = example_of(scan, architecture, None)
@@ -114,7 +108,7 @@ def speed(given, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    figures = {each.__name__: each for each in (generated, real, speed)}
+    figures = {each.__name__: each for each in (generated, speed)}
     parser.add_argument("figure", choices=figures)
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--rooms", type=int, default=10)

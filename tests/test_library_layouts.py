@@ -38,7 +38,7 @@ def save(path, category="chair", index=0, up="z", unit=1.0, degrees=0.0):
 def touch(folder, *names):
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).touch()
+        (folder / name).write_text(name, "utf-8")
     return folder
 
 
