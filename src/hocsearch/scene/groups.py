@@ -14,10 +14,13 @@ from hocsearch.geometry.mesh import area_vectors
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import kind_of
 from hocsearch.objects.views import POINTS, Observation, Views
-from hocsearch.scene.evidence import Evidence, Placement, remembered, rises, shuffled
+from hocsearch.scene.evidence import SKETCH, Evidence, Placement, remembered, rises, shuffled
 from hocsearch.scene.twins import SEATS, Match, compare
 from hocsearch.search.fit import fit
+from hocsearch.search.fits import Fits
+from hocsearch.search.polish import polish
 from hocsearch.search.poses import sizes
+from hocsearch.search.refine import Refiner
 
 IDENTICAL = 0.13  # the difference below which a pair is
 SURELY, PLAINLY = 0.07, 0.025  # and below which no other member, and no other group, is tried
@@ -28,6 +31,9 @@ TALLER = 1.6  # times a better-seen object's height, from which another is not i
 WORSE = 0.1  # rise in a member's loss under the group's model, from which it is no twin
 POOLED = 4  # best-seen members whose scans are merged
 WHOLE = 0.75  # of the best-seen member's area, below which virtual views of another mislead
+
+SAME_SURFACE, NEWS = 0.03, 0.08  # of the diagonal; share of the merged points that lie farther off
+POLISHED, PROBES, FADED_PRIOR = 2, [0.03, 0.02, 0.01], 0.3  # as in a round of `refine.POLISH`
 
 
 class Member(NamedTuple):
@@ -161,7 +167,27 @@ class Merged(Evidence):
 
 
 def fit_jointly(merged: Merged, found: Sequence[Placement]) -> list[tuple[int, Matrix]]:
-    """Search the library for the merged object. The members' own fits compete. Best first."""
+    """The members' own fits, and better ones for the merged object. Best first.
+
+    The library is searched again only if the others show much that the best-seen member lacks.
+    """
+    reach = SAME_SURFACE * np.linalg.norm(sizes(found[0].pose[None]))
+    cloud = merged.members[0].evidence.cloud
+    new = np.isinf(cloud.query(merged.points[:1000], distance_upper_bound=reach)[0]).mean()
+    options = list(found)
+    if new > NEWS:
+        options += map(Placement, *_searched(merged)[:2])
+    elif merged.context.refine.method != "none":
+        start = Fits(*map(np.array, zip(*found, strict=True)), merged.losses(found)).best(POLISHED)
+        objective = Refiner(merged.sketch).guided(SKETCH, FADED_PRIOR, facing=False)
+        options += map(
+            Placement, *polish(objective, start, PROBES, merged.context.refine.upright)[:2]
+        )
+    order = np.argsort(merged.losses(options), kind="stable")
+    return [(int(options[row].model), options[row].pose.tolist()) for row in order]
+
+
+def _searched(merged: Merged) -> Fits:
     context, target = merged.context, merged.target
     if not target.box_is_given:
         target = replace(target, box=tightest_box(merged.points[:2000]), oriented=True)
@@ -171,6 +197,4 @@ def fit_jointly(merged: Merged, found: Sequence[Placement]) -> list[tuple[int, M
         target=target,
         search=context.search.model_copy(update={"strategy": "guided"}),
     )
-    options = [*map(Placement, *fit(problem)[:2]), *found]
-    order = np.argsort(merged.losses(options), kind="stable")
-    return [(int(options[row].model), options[row].pose.tolist()) for row in order]
+    return fit(problem)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hocsearch.scene.bodies import MOST_TRIMMED, UP, Body
-from hocsearch.scene.evidence import Evidence, Placement, peers, remembered, rises
+from hocsearch.scene.evidence import Placement, peers, remembered, rises
 from hocsearch.search.objective import PointDistance
 
 NUDGES = np.array([0.007, 0.012, 0.02, 0.03, 0.045, 0.06, 0.08, 0.11, 0.15, 0.2, 0.26])  # metres
@@ -47,10 +47,16 @@ class Effort(NamedTuple):
 
     shift: float  # metres by which the middle of a trusted model may move
     rises: tuple[float, float]  # by which the loss may, at a confidence of 0 and of 1
-    others: int  # models that may stand in for it, besides its spares
+    wide: bool  # whether it may leave its group, or take a model that the search did not offer
 
 
-EFFORTS = Effort(0.065, (0.05, 0.05), 0), Effort(0.14, (0.35, 0.1), 12)
+EFFORTS = (
+    Effort(0.065, (0.05, 0.05), wide=False),
+    Effort(0.14, (0.35, 0.1), wide=True),
+    Effort(
+        0.03, (0.35, 0.3), wide=True
+    ),  # A poorer model in the right place, if nothing else does.
+)
 
 
 def separate(
@@ -111,7 +117,7 @@ def _is_clear(option: Option, other: Body) -> bool:
 
 def _options(body: Body, first: Placement, carries: bool, effort: Effort) -> list[Option]:
     """What it may bear is counted from the `first` placement, so that changes do not add up."""
-    changes = [*_nudges(body, carries), *(() if carries else _swaps(body, effort.others))]
+    changes = [*_nudges(body, carries), *(() if carries else _swaps(body, effort.wide))]
     placements = [first, body.placed, *(change.moved.placed for change in changes)]
     models, poses = map(np.array, zip(*placements, strict=True))
     misfits = PointDistance(body.evidence.pool, body.evidence.points[:PROBES]).losses(models, poses)
@@ -119,7 +125,7 @@ def _options(body: Body, first: Placement, carries: bool, effort: Effort) -> lis
     options = []
     for change, misfit, shift in zip(changes, misfits[2:], shifts, strict=True):
         harm, leaves = misfit - misfits[0], change.moved.sized != body.sized
-        if leaves and not effort.others:
+        if leaves and not effort.wide:
             continue
         free = body.trust < DOUBTFUL or (harm < HARMLESS and not leaves)
         if harm < MOST_HARM and (free or shift < effort.shift):
@@ -144,29 +150,20 @@ def _cost(body: Body, change: Change, misfit: float) -> float:
     return (max(misfit, 0) + change.cost + UNGROUP * leaves) * (body.trust + LEAST_WEIGHT)
 
 
-def _swaps(body: Body, others: int) -> Iterator[Change]:
-    """To its spares, and to those other models that fit best in its box."""
-    kinds = body.evidence.pool.categories
+def _swaps(body: Body, widely: bool) -> Iterator[Change]:
+    """To its spares, and if `widely` to other models in its box: a table with no stretcher."""
+    evidence, kinds = body.evidence, body.evidence.pool.categories
+    loose = replace(body, sized=False)
     spares = [one for one in body.spares if kinds[one.model] == kinds[body.placed.model]]
-    if others and not body.chosen:
-        models = remembered(_stand_ins, body.evidence, body.placed, others)
-        poses = body.evidence.pool.conform(
-            np.array(models, int), body.placed.pose[None].repeat(len(models), 0)
-        )
-        spares += map(Placement, models, poses)
-    for placed in body.evidence.present(spares):
-        other = replace(body, placed=placed, sized=False).out_of_walls()
+    options = [loose.at(spare).out_of_walls().placed for spare in spares]
+    if widely and not body.chosen:
+        allowed = evidence.context.library.pool(evidence.category, evidence.context.only).allowed
+        models = np.intersect1d(peers(evidence.pool, body.placed.model), allowed)
+        poses = evidence.pool.conform(models, np.tile(body.placed.pose, (len(models), 1, 1)))
+        options += evidence.present(list(map(Placement, models.tolist(), poses)))
+    for other in map(loose.at, options):
         other = other.with_bottom(body.bottom) if body.support else other
         yield Change(SWAP, other, other.placed)
-
-
-def _stand_ins(evidence: Evidence, placed: Placement, count: int) -> list[int]:
-    pool, context = evidence.pool, evidence.context
-    allowed = context.library.pool(evidence.category, context.only).allowed
-    models = np.setdiff1d(np.intersect1d(peers(pool, placed.model), allowed), placed.model)
-    poses = pool.conform(models, placed.pose[None].repeat(len(models), axis=0))
-    losses = evidence.losses([placed, *map(Placement, models, poses)])[1:]
-    return models[np.argsort(losses, kind="stable")[:count]].tolist()
 
 
 def _nudges(body: Body, carries: bool) -> Iterator[Change]:

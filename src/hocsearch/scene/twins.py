@@ -21,7 +21,9 @@ HEADINGS = 8
 LEAN = 0.22  # of the footprint, by which starts lie to each side: a half-seen object is off centre
 # Each round: starts that are kept, points, steps, and reach as a share of the diagonal.
 ROUNDS = ((4 * HEADINGS, 40, 4, 0.08), (8, 80, 6, 0.04))  # on the scan, completed by its model
-FINALISTS, POINTS, STEPS, REACH = 4, 200, 9, 0.025  # on the scan alone
+ASTRAY, HOPELESS = 0.04, 0.35  # of the diagonal; the share of points that far off, in no twin
+FINALISTS, POINTS, REACH = 4, 200, 0.025  # on the scan alone
+FINALS = (POINTS // 2, 5), (POINTS, 4)  # points and steps
 DAMPING = 0.01
 OVERSHOOT = 1.4  # Distances to samples understate how freely a surface slides.
 SAME_MOVE = 0.25  # of the points' spread, within which two starts have come together
@@ -64,8 +66,11 @@ def compare(
     for kept, count, steps, reach in ROUNDS:
         moves = _closest(completed, upper[:count], moves[:kept], steps, reach * diagonal)
     points = upper[:POINTS]
-    starts = np.concatenate([moves[:FINALISTS], _flush(first, box, points, moves[0])])
-    moves = _closest(first.cloud, points, starts, STEPS, REACH * diagonal)[:FINALISTS]
+    if np.mean(completed.query(transform(moves[0], points))[0] > ASTRAY * diagonal) > HOPELESS:
+        return Match(moves[0].tolist(), 1.0)
+    moves = np.concatenate([moves[:FINALISTS], _flush(first, box, points, moves[0])])
+    for count, steps in FINALS:
+        moves = _closest(first.cloud, points[:count], moves, steps, REACH * diagonal)[:FINALISTS]
     seat = kind_of(first.pool.categories[placed.model]) in SEATS
     matches = [Match(m.tolist(), _difference(first, box, second, m, seen, seat)) for m in moves]
     least = min(match.difference for match in matches)
@@ -145,8 +150,8 @@ def _clash(one: Evidence, points: np.ndarray, diagonal: float) -> float:
 def _against(one: Evidence, points: np.ndarray, diagonal: float) -> tuple[float, float]:
     """The shares of the points that lie on its scan, and where it was seen not to be."""
     gaps = one.cloud.query(points, distance_upper_bound=2 * APART * diagonal)[0] / diagonal
-    absent = (gaps > APART) & one.seen_empty(points) & ~_in_base(one, points, diagonal)
-    return float(np.mean(gaps < NEAR)), float(absent.mean())
+    absent = one.seen_empty(points[(gaps > APART) & ~_in_base(one, points, diagonal)])
+    return float(np.mean(gaps < NEAR)), float(absent.sum() / len(points))
 
 
 def _in_base(one: Evidence, points: np.ndarray, diagonal: float) -> np.ndarray:  # (N,) bool
