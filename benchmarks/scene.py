@@ -10,6 +10,7 @@ import argparse
 import time
 from itertools import combinations
 from pathlib import Path
+from threading import Semaphore
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ from hocsearch.kernels.device import Cpu
 from hocsearch.metrics.pose import SCAN2CAD_LIMITS, benchmark_errors, pose_errors, within
 from hocsearch.scene.confidence import WEIGHTS, Doubts, tolerated
 from hocsearch.scene.evidence import Context
-from hocsearch.scene.revise import Revision
+from hocsearch.scene.revise import HELD, Revision
 from hocsearch.search.library import Library
 
 NO_MODEL = "kind removed", "other shapes"  # cases in which no alignment can be right
@@ -66,7 +67,7 @@ def beyond(pose, truth):
 
 def rows_of(part, library):
     chosen = settings()
-    context = Context(library, part.scan, chosen.search, chosen.refine, None)
+    context = Context(library, part.scan, chosen.search, chosen.refine, None, Semaphore(HELD))
     revision = Revision(context, part.targets, chosen.scene, 1)
     for old, new in zip(part.found.objects, revision.run(part.found, {}).objects, strict=True):
         truth, entry = part.truth[old.id], revision.entries.get(old.id)
@@ -93,6 +94,7 @@ def summary(rows):
     return (
         f"{len(rows)} objects; right {before[0]} -> {after[0]}, "
         f"strictly {before[1]} -> {after[1]}; "
+        f"spoilt {sum(r.before[0] and not r.after[0] for r in rows)}; "
         f"pairs {np.sum(same & joined)} right of {joined.sum()} joined, {same.sum()} true; "
         f"no_match {sum(r.result.status == 'no_match' for r in rows)}; "
         f"overlapping {sum('overlaps' in r.result.flags for r in rows)}; "

@@ -178,7 +178,8 @@ def fit_jointly(merged: Merged, found: Sequence[Placement]) -> list[tuple[int, M
     if new > NEWS:
         options += map(Placement, *_searched(merged)[:2])
     elif merged.context.refine.method != "none":
-        start = Fits(*map(np.array, zip(*found, strict=True)), merged.losses(found)).best(POLISHED)
+        models, poses = map(np.array, zip(*found, strict=True))
+        start = Fits(models, poses, merged.losses(found)).best(POLISHED)
         objective = Refiner(merged.sketch).guided(SKETCH, FADED_PRIOR, facing=False)
         options += map(
             Placement, *polish(objective, start, PROBES, merged.context.refine.upright)[:2]
