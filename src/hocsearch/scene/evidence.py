@@ -14,6 +14,7 @@ from hocsearch.alignments import Alternative, Matrix
 from hocsearch.errors import InputError
 from hocsearch.geometry.nearest import neighbours
 from hocsearch.geometry.transforms import transform
+from hocsearch.lazy import unshared_property
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.library.sizes import oddness
 from hocsearch.objects.types import Target
@@ -81,21 +82,21 @@ class Evidence:
         """Whether a label names its kind, and the library has a category for that."""
         return self.target.category not in (None, UNCATEGORIZED)
 
-    @cached_property
+    @unshared_property
     def key(self) -> str:
         own = target_key(self.target, self.context.library, self.category)
         return store.key(self.context.key, own)
 
-    @cached_property
+    @unshared_property
     def points(self) -> np.ndarray:  # (N, 3) in an order of which any first part is an even spread
         seen = self._held
         return shuffled(seen.points if seen else object_points(self.context.scan, self.target))
 
-    @cached_property
+    @unshared_property
     def cloud(self) -> "KDTree":
         return neighbours(self.points)
 
-    @cached_property
+    @unshared_property
     def rim(self) -> "KDTree":
         """The middles of the edges at which its scanned surface ends."""
         vertices, faces = self.context.scan.tiles.surface_of(self.target.vertices)
@@ -105,13 +106,13 @@ class Evidence:
         _, first, counts = np.unique(middles @ [1, np.e, np.pi], True, return_counts=True)
         return neighbours(middles[first[counts == 1]])
 
-    @cached_property
+    @unshared_property
     def walls(self) -> np.ndarray:  # (K, 3)
         """The target's, less the planes of other furniture that end before they reach it."""
         walls = self.target.walls
         return walls[remembered(_are_solid, self)] if len(walls) else walls
 
-    @cached_property
+    @unshared_property
     def small_views(self) -> Views:
         return self.shrunk(self.observation().views)
 
@@ -119,7 +120,7 @@ class Evidence:
         step = max(max(self.target.cameras.shape) // PIXELS, 1)
         return copy.deepcopy(views.thinned(step))
 
-    @cached_property
+    @unshared_property
     def sketch(self) -> Problem:
         """The search's problem, on the small views."""
         return self.problem(Observation(self.small_views, self.points))
@@ -138,7 +139,7 @@ class Evidence:
         models, poses = map(np.array, zip(*options, strict=True))
         return Refiner(self.sketch).guided(SKETCH).losses(models, poses)
 
-    @cached_property
+    @unshared_property
     def _clear_to(self) -> np.ndarray:
         """The least depth of the four pixels round each corner: outlines prove nothing."""
         depth = self.sketch.guiding_views.scan

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from hocsearch.alignments import Matrix
 from hocsearch.geometry.boxes import tightest_box
 from hocsearch.geometry.mesh import area_vectors
 from hocsearch.geometry.transforms import transform
+from hocsearch.lazy import unshared_property
 from hocsearch.library.categories import kind_of
 from hocsearch.objects.views import POINTS, Observation, Views
 from hocsearch.scene.evidence import SKETCH, Evidence, Placement, remembered, rises, shuffled
@@ -113,11 +113,11 @@ class Merged(Evidence):
         first = group[0].evidence
         return cls(first.context, first.target, first.category, group[:POOLED])
 
-    @cached_property
+    @unshared_property
     def key(self) -> str:
         return store.key([(m.evidence.key, m.group_from_scan.tolist()) for m in self.members])
 
-    @cached_property
+    @unshared_property
     def points(self) -> np.ndarray:
         shares = np.cumsum([0, *(member.area for member in self.members)])
         counts = np.diff(np.rint(shares / shares[-1] * POINTS).astype(int))
@@ -126,7 +126,7 @@ class Merged(Evidence):
             np.vstack([transform(m.group_from_scan, m.evidence.points[:n]) for m, n in parts])
         )
 
-    @cached_property
+    @unshared_property
     def small_views(self) -> Views:
         return self._joined([member.evidence.small_views for member in self._witnesses])
 
@@ -181,9 +181,8 @@ def fit_jointly(merged: Merged, found: Sequence[Placement]) -> list[tuple[int, M
         models, poses = map(np.array, zip(*found, strict=True))
         start = Fits(models, poses, merged.losses(found)).best(POLISHED)
         objective = Refiner(merged.sketch).guided(SKETCH, FADED_PRIOR, facing=False)
-        options += map(
-            Placement, *polish(objective, start, PROBES, merged.context.refine.upright)[:2]
-        )
+        polished = polish(objective, start, PROBES, merged.context.refine.upright)
+        options += map(Placement, *polished[:2])
     order = np.argsort(merged.losses(options), kind="stable")
     return [(int(options[row].model), options[row].pose.tolist()) for row in order]
 

@@ -53,9 +53,7 @@ class Effort(NamedTuple):
 EFFORTS = (
     Effort(0.065, (0.05, 0.05), wide=False),
     Effort(0.14, (0.35, 0.1), wide=True),
-    Effort(
-        0.03, (0.35, 0.3), wide=True
-    ),  # A poorer model in the right place, if nothing else does.
+    Effort(0.03, (0.35, 0.3), wide=True),  # at last, a poorer model in the right place
 )
 
 
@@ -76,7 +74,8 @@ def separate(
 
     def offer(body: Body, effort: Effort) -> None:
         carries = any(near.host is body for near in nearby[body])
-        if all(body in tried and other in tried for other in crossed[body]):
+        settled = all(body in tried and other in tried for other in crossed[body])
+        if settled or (effort.wide and body.chosen):
             return
         for option in _options(body, first[body], carries, effort):
             heapq.heappush(queue, (option.cost / len(crossed[body]), next(ticket), body, option))
@@ -156,7 +155,7 @@ def _swaps(body: Body, widely: bool) -> Iterator[Change]:
     loose = replace(body, sized=False)
     spares = [one for one in body.spares if kinds[one.model] == kinds[body.placed.model]]
     options = [loose.at(spare).out_of_walls().placed for spare in spares]
-    if widely and not body.chosen:
+    if widely:
         allowed = evidence.context.library.pool(evidence.category, evidence.context.only).allowed
         models = np.intersect1d(peers(evidence.pool, body.placed.model), allowed)
         poses = evidence.pool.conform(models, np.tile(body.placed.pose, (len(models), 1, 1)))

@@ -1,11 +1,11 @@
 """One object's search problem: everything that a strategy or a refinement may use."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from hocsearch.lazy import unshared_property
 from hocsearch.objects.types import Target
 from hocsearch.objects.views import Observation, Views
 from hocsearch.search.chamfer import Chamfer
@@ -42,19 +42,19 @@ class Problem:
     evaluations: int = 0  # exact ones, spent on choosing a model
     _approximations: dict[Level, Objective] = field(default_factory=dict)
 
-    @cached_property
+    @unshared_property
     def objective(self) -> Objective:
         return self.objective_on(self.seen.views, len(self.seen.points))
 
-    @cached_property
+    @unshared_property
     def starts(self) -> np.ndarray:  # (4 or 8, 4, 4)
         return start_poses(self.target)
 
-    @cached_property
+    @unshared_property
     def prior(self) -> Prior:
         return Prior(self.pool, self.target, self.seen.points)
 
-    @cached_property
+    @unshared_property
     def guiding_views(self) -> Views:
         """The views that approximations use. Refinement leaves out what was not observed."""
         if self.refine.method != "gauss_newton":
@@ -63,7 +63,7 @@ class Problem:
             return self.seen.views.blind_to(self.prior.facade.shadow)
         return self.seen.views.trusted()
 
-    @cached_property
+    @unshared_property
     def screen(self) -> Screen:
         views = self.guiding_views.thinned(2)
         return Screen(self.pool, views, self.some_points(256), self.search.weights)

@@ -1,12 +1,12 @@
 """The default refinement: align many candidates, polish the best few, and only then choose."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from hocsearch.geometry.boxes import Box
+from hocsearch.lazy import unshared_property
 from hocsearch.search.consensus import consensus_of, dissent
 from hocsearch.search.fits import Fits, first_of_each, join
 from hocsearch.search.gauss_newton import GaussNewton
@@ -104,7 +104,7 @@ class Refiner:
         far = PointDistance(self._problem.pool, points).far_losses(models, poses, FAR * diagonal)
         return self._problem.prior.facing.losses(models, poses) + LEFT_OUT * far / diagonal
 
-    @cached_property
+    @unshared_property
     def _gauss_newton(self) -> GaussNewton:
         problem, prior = self._problem, self._problem.prior
         bounds = np.vstack([prior.body, problem.seen.points, problem.target.box.corners])
