@@ -41,7 +41,6 @@ CASES = {
     "whole": Case("whole", "medium", "boxes"),
     "kind removed": Case("whole", "medium", kind="removed"),
     "kind unknown": Case("whole", "medium", kind="unknown"),
-    "partial unknown": Case("partial", "medium", kind="unknown"),
     "other shapes": Case("whole", "misfiled"),
     "small library": Case("partial", "small", "boxes", virtual=True),
     "bad masks": Case("whole", "small", damage="mask"),

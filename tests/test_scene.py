@@ -22,7 +22,7 @@ from hocsearch.scan.types import Scan
 from hocsearch.scene import evidence
 from hocsearch.scene.contact import crosses
 from hocsearch.scene.matching import chance_of_kind, mismatch
-from hocsearch.scene.misfit import Misfit, _variety
+from hocsearch.scene.misfit import Misfit
 from hocsearch.scene.revise import revise
 from hocsearch.scene.types import Decision
 from hocsearch.search.library import Library
@@ -250,14 +250,13 @@ def test_a_model_that_is_nothing_like_the_object_is_no_match(built):
     assert revised(built, only="0")["0"].status == "ok"
 
 
-def test_a_category_of_unlike_models_is_held_to_a_looser_fit(built):
-    pool = built.library.pool(None)
-    arms, plain = (pool.names.index(f"chair/{name}.ply") for name in ("arms", "plain"))
-    assert _variety(pool, (arms, arms)) == 0 < 0.3 < _variety(pool, (arms, plain))
+def test_the_kind_is_in_doubt_only_where_no_label_names_it(built):
+    named = evidence.Evidence(None, built.targets[8], "cabinet")
     unnamed = evidence.Evidence(None, replace(built.targets[8], category=None), None)
-    alike, unlike = (Misfit(0.4, 0.4, 0.4, 0.6, 0.2, 0, 0, variety) for variety in (0.1, 0.6))
-    assert mismatch(alike, unnamed) and not mismatch(unlike, unnamed)
-    assert chance_of_kind(alike, unnamed) < 0.5 < chance_of_kind(unlike, unnamed)
+    close, poor, gross = (Misfit(*[share] * 5, 0, 0) for share in (0.02, 0.4, 0.7))
+    assert [bool(mismatch(each, unnamed)) for each in (close, poor, gross)] == [False, False, True]
+    assert chance_of_kind(gross, unnamed) < 0.5 < chance_of_kind(poor, unnamed) < 0.9
+    assert chance_of_kind(close, unnamed) > 0.99 and chance_of_kind(poor, named) == 1
 
 
 def test_decisions_stand_and_redo_only_their_objects(built, result, monkeypatch):

@@ -11,8 +11,7 @@ PER_ODDNESS, PER_REFUTED, PER_ATYPICAL = 6.0, 0.8, 0.2
 VIRTUAL = 0.5  # of the weight of empty space: virtual cameras see through what was not scanned
 UNSCANNED = 1.5  # times the share of the points missed, beyond which what they see is put to that
 FACADE, MOST_ATYPICAL = 1.7, 3.0  # beyond which they count no more: a lone front squashes any model
-UNIFORM, NOISE = 0.2, 0.1  # variety up to which faults of shape count in full; what a scan adds
-MISMATCH, VOUCHED_MISMATCH = 0.72, 0.8  # that rejects a model; the same if a label names its kind
+MISMATCH, VOUCHED_MISMATCH = 0.9, 0.8  # that rejects a model; the same if a label names its kind
 DOUBT = 0.08  # of mismatch, over which the odds of the right kind fall by a factor of e
 
 
@@ -40,11 +39,9 @@ def _faults(misfit: Misfit, evidence: Evidence) -> dict[str, float]:
         space = PER_INTRUSION * min(intruding, UNSCANNED * unexplained)
     else:
         space = PER_INTRUSION * intruding + (0 if vouched else PER_REFUTED * misfit.refuted)
-    strict = (UNIFORM + NOISE) / (max(misfit.variety, UNIFORM) + NOISE)
-    space *= VIRTUAL if virtual else 1
     faults = {
-        f"misses {unexplained:.0%} of the object": strict * PER_UNEXPLAINED * unexplained,
-        f"has {intruding:.0%} of its surface in empty space": strict * space,
+        f"misses {unexplained:.0%} of the object": PER_UNEXPLAINED * unexplained,
+        f"has {intruding:.0%} of its surface in empty space": space * (VIRTUAL if virtual else 1),
         f"is distorted {np.exp(stretch):.1f} times": PER_STRETCH * min(stretch, FACADE),
     }
     if not vouched:

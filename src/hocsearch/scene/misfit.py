@@ -1,22 +1,18 @@
 """How badly a placed model agrees with the scan."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from hocsearch.geometry.nearest import neighbours
-from hocsearch.kernels.screening import CLOSE
 from hocsearch.library.sizes import oddness
 from hocsearch.scene.evidence import Evidence, Placement, peers
-from hocsearch.search.library import Pool
 from hocsearch.search.poses import sizes
 
 PROBES = 1000
 NEAR, FAR = 0.02, 0.04  # of the model's diagonal
 FEW_PEERS = 8  # models of a category, below which they say nothing of its proportions
 SPREAD = 0.15  # added to the deviation of their log proportions
-LONE = 0.5  # the variety of a category that has one model
 
 
 class Misfit(NamedTuple):
@@ -27,7 +23,6 @@ class Misfit(NamedTuple):
     stretch: float  # log ratio of the largest of its three scales to the smallest
     oddness: float  # see `sizes.oddness`
     atypical: float  # deviations by which its proportions miss those of its category's models
-    variety: float  # of its category, for an object whose kind is not known
 
 
 def misfit_of(evidence: Evidence, placed: Placement) -> Misfit:
@@ -52,24 +47,7 @@ def misfit_of(evidence: Evidence, placed: Placement) -> Misfit:
         float(np.ptp(np.log(size / pool.proportions[placed.model]))),
         oddness(pool.categories[placed.model], size),
         _atypical(size, pool.proportions[peers(pool, placed.model)]),
-        0.0 if evidence.vouched else _variety(pool, tuple(peers(pool, placed.model))),
     )
-
-
-@lru_cache(64)
-def _variety(pool: Pool, models: tuple[int, ...]) -> float:
-    """How badly one of these models is usually matched by the nearest other, in the same box.
-
-    It is the share of the one's surface that is off the other's, plus the reverse. A new piece of
-    their kind can be expected to fit no better: a cabinet closely, a chair loosely.
-    """
-    if len(models) < 2:
-        return LONE
-    rows = [pool.locate(model) for model in models]
-    on = np.array([np.unpackbits(shard.occupancy[n].view(np.uint8)) for shard, n in rows], "f4")
-    off = np.array([shard.distance[n] > CLOSE for shard, n in rows], "f4")
-    missed = on @ off.T / on.sum(axis=1, keepdims=True)
-    return float(np.median((missed + missed.T + 2 * np.eye(len(models))).min(axis=1)))
 
 
 def _atypical(size: np.ndarray, others: np.ndarray) -> float:  # (3,), (N, 3)
