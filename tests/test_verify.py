@@ -17,6 +17,7 @@ from hocsearch.scan.labels import read_mapping
 from hocsearch.scene.evidence import Context, Placement
 from hocsearch.scene.misfit import misfit_of
 from hocsearch.verify.correct import correct
+from hocsearch.verify.hypotheses import off_walls
 from hocsearch.verify.trials import Bench
 
 CHAIR, ROW, TABLE, BALL = [0.45, 0.5, 0.9], (0, 1, 2), 3, 4
@@ -87,6 +88,18 @@ def test_a_wall_with_a_ledge_is_no_furniture(room):
         placed = Placement(0, affine(np.diag([1.2, depth, 1.4]), [0, 1.9 - depth / 2, 0.7]))
         planted = replace(trial, placed=placed, measures=misfit_of(trial.evidence, placed))
         assert planted.is_wall == expected
+
+
+def test_the_wall_above_a_cabinet_leaves_its_mask(room):
+    x, z = np.mgrid[-1.5:1.5:0.03, 0.03:2:0.03].reshape(2, -1)
+    wall = np.column_stack([x, 0 * x + 1.9, z])
+    above = (np.abs(x) < 0.4) & (z > 0.9) & (z < 1.5)
+    cabinet = model_points(room.library, "cabinet", (0, 1.6), [0.8, 0.5, 0.9])
+    scan = staged([wall[~above], wall[above], cabinet])._scan
+    bench = bench_of(room, scan)
+    kept = off_walls(bench, bench.attempt(Detection(own(scan, 1, 2), ["cabinet"], 0.9)))
+    assert np.isin(own(scan, 2), kept.detection.vertices).mean() > 0.98
+    assert np.isin(own(scan, 1), kept.detection.vertices).mean() < 0.2
 
 
 def test_a_mask_gains_the_legs_that_the_detector_missed(room, scan):

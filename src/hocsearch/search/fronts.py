@@ -57,7 +57,9 @@ def heading_losses(
     if len(from_walls):
         sideways.append(1 - from_walls.max(axis=0, initial=0) ** 2)
     fronted = BACKWARDS * np.max(absurd, axis=0).clip(max=1) + SIDEWAYS * np.mean(sideways, axis=0)
-    walled = SIDEWAYS * np.maximum(backwards, AVERTED * averted)
+    # What a screen faces is no wall if the cameras saw it from there as well.
+    confirmed = np.minimum(averted / ACROSS**2, 1)
+    walled = SIDEWAYS * np.maximum(backwards * confirmed, AVERTED * averted)
     return np.array([OTHER_BACKWARDS * backwards, fronted - fronted.min(), walled])
 
 

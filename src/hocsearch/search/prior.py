@@ -35,6 +35,7 @@ ROUND = 0.3  # metres past a side from which a camera sees where the object ends
 STRAYS = 0.005  # share of the points that may lie beyond any side
 BEHIND = 0.7  # cosine from which a direction leads behind a facade
 FOOT, HUNG = 0.22, 0.1  # metres: the depth of a display's foot, and its gap to a wall if hung
+STOUT = 1.5  # times its kind's usual depth for its height, that a small one's foot may take
 SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 
 
@@ -80,7 +81,7 @@ class Prior:
         # Masks give a display's flat foot to the table, but only a hung one can do without it.
         footed = kind == "display" and pool.scale == "free" and not self.box
         footed &= gaps.min(initial=np.inf) > HUNG
-        self._least_depth = min(usual * (self._top - base), FOOT) if footed else SMALLEST
+        self._least_depth = min(STOUT * usual * (self._top - base), FOOT) if footed else SMALLEST
 
     def residuals(self, models: np.ndarray, poses: np.ndarray) -> np.ndarray:  # (N, K)
         """The first holds the firm limits, which neither level off nor fade."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from hocsearch.detect.types import Detection, Detections
 from hocsearch.objects.patches import cut_into_patches
-from hocsearch.verify.hypotheses import best_reading, completed, merged
+from hocsearch.verify.hypotheses import best_reading, completed, merged, off_walls
 from hocsearch.verify.masks import crumbs_of, redrawn, snapped
 from hocsearch.verify.trials import Bench, Trial
 
@@ -22,7 +22,7 @@ def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
         trial = bench.attempt(detection)
         if not trial or trial.is_wall:
             return []
-        parts = best_reading(bench, completed(bench, trial, crumbs))
+        parts = best_reading(bench, off_walls(bench, completed(bench, trial, crumbs)))
         return [part for part in parts if not part.is_wall]
 
     wanted, others = list[Detection](), list[Detection]()

@@ -10,7 +10,7 @@ from scipy.cluster.vq import kmeans2
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.categories import UNCATEGORIZED
-from hocsearch.verify.trials import Bench, Trial
+from hocsearch.verify.trials import FLAT, Bench, Trial
 
 GOOD = 0.25  # misfit below which nothing else is tried
 GAIN, PER_PART, MERGE_LOSS = 0.12, 0.02, 0.05  # in misfit
@@ -20,6 +20,8 @@ LEAST_PART = 0.3  # of the parts' mean area
 LEAST_CRUMBS = 0.05  # of a detection's area
 SHARED = 0.4  # of the smaller model's box, from which two detections may be one object
 OVERLAID = 0.75  # and from which two models of one category cannot both be there
+IN_WALL, LEAK = 0.04, 0.05  # metres from a wall's plane; the share of a mask there that matters
+STRAYS = 0.02  # share of the other points, such as a rough wall's, that may lie beyond each side
 GRID = np.indices((8, 8, 8)).reshape(3, -1).T / 8 - 7 / 16  # points that fill the unit box
 
 
@@ -29,6 +31,20 @@ def completed(bench: Bench, trial: Trial, crumbs: np.ndarray) -> Trial:
         return trial
     whole = bench.attempt_on(trial, np.union1d(trial.detection.vertices, crumbs))
     return whole if whole and whole.misfit < trial.misfit + MERGE_LOSS else trial
+
+
+def off_walls(bench: Bench, trial: Trial) -> Trial:
+    """Without the wall above and beside it, which a detector often gives to a cabinet."""
+    vertices = trial.detection.vertices
+    points = bench.surface.mesh.vertices[vertices]
+    on_wall = trial.wall_distances(points) < IN_WALL
+    if not LEAK < on_wall.mean() < 1 - LEAK:
+        return trial
+    body = Box.around(points[~on_wall], trial.box.yaw, STRAYS)
+    leaked = on_wall & ~body.contains(points, 2 * IN_WALL)
+    if body.size.min() < FLAT or leaked.mean() < LEAK:
+        return trial
+    return bench.attempt_on(trial, vertices[~leaked]) or trial
 
 
 def best_reading(bench: Bench, trial: Trial) -> list[Trial]:

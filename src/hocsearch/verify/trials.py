@@ -51,10 +51,13 @@ class Trial:
     def is_wall(self) -> bool:
         """Whether it is a piece of wall with things on it, and the model stands in thin air before
         it. Open shelves explain any such points well, since their back is the wall."""
-        walls, plan = self.evidence.target.walls, self.evidence.points[:PROBES, :2]
-        on_wall = (np.abs(plan @ walls[:, :2].T + walls[:, 2]) < ON_WALL).any(axis=1).mean()
+        on_wall = np.mean(self.wall_distances(self.evidence.points[:PROBES]) < ON_WALL)
         deep = self.box.size[:2].min() > FLAT and self.measures.intruding > IN_THE_WAY
         return bool(deep and on_wall > MOSTLY_WALL)
+
+    def wall_distances(self, points: np.ndarray) -> np.ndarray:  # (N, 3) -> (N,) metres
+        walls = self.evidence.target.walls
+        return np.abs(points[:, :2] @ walls[:, :2].T + walls[:, 2]).min(axis=1, initial=np.inf)
 
 
 class Bench:
