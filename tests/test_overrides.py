@@ -11,7 +11,7 @@ from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.transforms import affine, upright_from, yaw_rotation
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.scan.types import Scan
-from hocsearch.scene.decisions import squared_up
+from hocsearch.scene.decisions import without_shear
 from hocsearch.scene.evidence import Placement
 from hocsearch.scene.overrides import place_of, read_decisions
 
@@ -96,12 +96,12 @@ def test_a_model_that_is_stored_turned_may_be_stretched_along_its_own_axes(tmp_p
     assert decide(tmp_path, [typed], CHAIRS)[0]["0"].scan_from_model == sheared
 
 
-def test_a_pose_typed_with_two_decimals_is_squared_up_and_a_sheared_one_refused():
+def test_a_pose_typed_with_two_decimals_is_without_shear_and_a_sheared_one_refused():
     exact = affine(yaw_rotation(0.6) * [0.7, 1.3, 1.0], [1, 2, 3])
-    pose = squared_up(Placement(0, exact.round(2)), "7").pose
+    pose = without_shear(Placement(0, exact.round(2)), "7").pose
     assert np.allclose(pose, exact, atol=0.006) and abs(pose[:, 0] @ pose[:, 1]) < 1e-12
     with pytest.raises(InputError, match="object 7 shears"):
-        squared_up(Placement(0, exact @ affine(yaw_rotation(0.6))), "7")
+        without_shear(Placement(0, exact @ affine(yaw_rotation(0.6))), "7")
 
 
 def test_a_scene_without_objects_leaves_a_note(tmp_path):
