@@ -10,7 +10,6 @@ from hocsearch.detect.lifting import Guess, Lifter
 from hocsearch.detect.owl import Owl
 from hocsearch.detect.pictures import Painter, Picture, upright_photo
 from hocsearch.detect.pieces import Pieces
-from hocsearch.detect.pretrained import on_threads
 from hocsearch.detect.room import Room
 from hocsearch.detect.sightings import Sighting
 from hocsearch.detect.types import Detection, Detections
@@ -18,6 +17,7 @@ from hocsearch.detect.viewpoints import INTRINSICS, SHAPE, Viewpoint, choose_vie
 from hocsearch.detect.vocabulary import Vocabulary
 from hocsearch.errors import InputError
 from hocsearch.kernels.render import projection
+from hocsearch.neural.runtime import on_threads
 from hocsearch.scan.types import Frames
 
 # Gives (K, 4) boxes from 0 to 1 across and down a picture, and their (K, L) scores.

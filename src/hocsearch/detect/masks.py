@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from hocsearch.detect.pictures import Picture, upright_photo
-from hocsearch.detect.pretrained import on_threads
 from hocsearch.detect.sam import Sam
 from hocsearch.errors import InputError
 from hocsearch.kernels.render import projection
+from hocsearch.neural.runtime import on_threads
 from hocsearch.objects.cameras import captured_cameras
 from hocsearch.objects.select import PROBES
 from hocsearch.objects.surface import Surface

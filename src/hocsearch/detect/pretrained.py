@@ -1,20 +1,16 @@
 """Loading and running the 2D models, which come from Hugging Face or from a folder."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
 
 from hocsearch.errors import InputError
-from hocsearch.neural.runtime import torch_device, torch_threads
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from hocsearch.neural.runtime import torch_device
 
 
 @contextmanager
@@ -59,9 +55,3 @@ def image_tensor(
     resized = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
     values = (resized / 255 - statistics[0]) / statistics[1]
     return torch.from_numpy(values).float().permute(2, 0, 1)[None]
-
-
-def on_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """Each item gets one thread, so the results do not depend on their number."""
-    with torch_threads(1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))

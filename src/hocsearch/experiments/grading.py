@@ -8,9 +8,10 @@ import numpy as np
 
 from hocsearch.alignments import Alignment
 from hocsearch.experiments.trials import Outcome, Trial
+from hocsearch.geometry.mesh import moved
 from hocsearch.library.read import read_mesh
 from hocsearch.library.source import exists
-from hocsearch.metrics.placed import Placed, moved
+from hocsearch.metrics.placed import Placed
 from hocsearch.metrics.scene import Row, Scorer
 from hocsearch.metrics.shape import chamfer, sample_count
 from hocsearch.scan.annotations import Annotation

@@ -12,7 +12,7 @@ from hocsearch.export.hulls import Hull, carve, cut, heights, hull_of
 from hocsearch.export.placements import Placement
 from hocsearch.export.room import static_parts
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.mesh import Mesh, area_vectors, joined, sample_surface
+from hocsearch.geometry.mesh import Mesh, face_areas, joined, sample_surface
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.clean import clean
 
@@ -100,7 +100,7 @@ def _body(placement: Placement) -> Body:
     points = np.vstack([mesh.vertices, sample_for(mesh, voxel)])
     parts = Decomposition(points, main_axes(mesh), voxel, THICKNESS, True).hulls(MOST_PARTS)
     skin = joined([part.mesh for part in parts])
-    mass = AREA_DENSITY * np.linalg.norm(area_vectors(skin), axis=1).sum()
+    mass = AREA_DENSITY * face_areas(skin).sum()
     samples = sample_surface(skin, MASS_SAMPLES, np.random.default_rng(0))
     spread = np.cov(samples.T)
     inertia = mass * (np.trace(spread) * np.eye(3) - spread)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from hocsearch.export.hulls import DIRECTIONS, Hull, hull_of
-from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
+from hocsearch.geometry.mesh import Mesh, area_vectors, face_areas, sample_surface
 from hocsearch.geometry.transforms import yaw_rotation
 
 SAMPLES_PER_VOXEL = 3
@@ -24,7 +24,7 @@ PROBE_WEIGHTS = np.random.default_rng(0).dirichlet(np.ones(3), PROBES).T
 
 def sample_for(mesh: Mesh, voxel: float) -> np.ndarray:  # (N, 3)
     """Points that leave few of the surface's voxels empty."""
-    area = np.linalg.norm(area_vectors(mesh), axis=1).sum()
+    area = face_areas(mesh).sum()
     count = min(int(SAMPLES_PER_VOXEL * area / voxel**2) + 1, MOST_SAMPLES)
     return sample_surface(mesh, count, np.random.default_rng(0))
 

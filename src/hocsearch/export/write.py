@@ -17,7 +17,6 @@ from hocsearch.export.scan2cad import write_scan2cad
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.scan.types import Frames, Scan
-from hocsearch.validation import suggestion
 
 
 def write_exports(
@@ -31,9 +30,6 @@ def write_exports(
     threads: int,
 ) -> None:
     """Write the files that `names.OUTPUTS` lists for these formats into `folder`."""
-    for name in formats:
-        if name not in OUTPUTS:
-            raise InputError(f"{name!r} is not an export format. {suggestion(name, OUTPUTS)}")
     if "frames" in formats and frames is None:
         raise InputError(
             f"The scan {scan.name} has no camera frames to draw masks for. "

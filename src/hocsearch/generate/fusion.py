@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from hocsearch.generate.sensor import intrinsics
-from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.mesh import Mesh, face_areas
 from hocsearch.geometry.transforms import affine
 from hocsearch.kernels.jit import kernel
 from hocsearch.kernels.render import projection
@@ -89,7 +89,7 @@ def keep_faces(mesh: Mesh, wanted: np.ndarray) -> tuple[Mesh, np.ndarray]:
 
 def cleaned(mesh: Mesh) -> Mesh:
     """Without collapsed faces and floating specks."""
-    solid = np.linalg.norm(area_vectors(mesh), axis=1) > 1e-4 * VOXEL**2
+    solid = face_areas(mesh) > 1e-4 * VOXEL**2
     ends = mesh.faces[solid, :2].ravel(), mesh.faces[solid, 1:].ravel()
     edges = coo_array((np.ones(len(ends[0])), ends), shape=(len(mesh.vertices),) * 2)
     fragment = connected_components(edges, directed=False)[1]

@@ -11,7 +11,7 @@ from hocsearch.generate import parts as p
 from hocsearch.generate.dice import Dice
 from hocsearch.generate.furniture import Piece, make_piece, symmetry
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
+from hocsearch.geometry.mesh import Mesh, face_areas, moved, sample_surface
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 
 ROOM_HEIGHT = 2.4
@@ -38,7 +38,7 @@ class Thing:
     def of(
         cls, label: str | None, shape: Mesh, dice: Dice, density: int = POINTS_PER_M2
     ) -> "Thing":
-        area = np.linalg.norm(area_vectors(shape), axis=1).sum()
+        area = face_areas(shape).sum()
         return cls(label, shape, sample_surface(shape, int(area * density), dice.rng))
 
     def at(self, position: np.ndarray, yaw: float) -> "Thing":
@@ -46,7 +46,7 @@ class Thing:
 
     @property
     def mesh(self) -> Mesh:
-        return Mesh(transform(self.room_from_shape, self.shape.vertices), self.shape.faces)
+        return moved(self.shape, self.room_from_shape)
 
     @cached_property
     def points(self) -> np.ndarray:  # (N, 3)

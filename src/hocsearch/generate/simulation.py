@@ -9,7 +9,7 @@ from hocsearch.generate.dice import Dice
 from hocsearch.generate.fusion import LEAST_WEIGHT, VOXEL, fuse, keep_faces
 from hocsearch.generate.layout import Room, Thing, floor_and_walls
 from hocsearch.generate.sensor import RAYS, Frame, film, lift, shaded, trajectory
-from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.mesh import Mesh, area_vectors, face_areas
 from hocsearch.geometry.transforms import affine, yaw_rotation
 
 
@@ -39,7 +39,7 @@ def hide(
 ) -> np.ndarray:  # (F,) bool, the mesh's faces that remain
     """Cut `share` of each piece's seen area off with a plane, and blank it in the frames."""
     centers = mesh.vertices[mesh.faces].mean(axis=1)
-    areas = np.linalg.norm(area_vectors(mesh), axis=1)
+    areas = face_areas(mesh)
     remains = np.ones(len(mesh.faces), dtype=bool)
     for index, thing in enumerate(things):
         faces = np.flatnonzero((owner[mesh.faces] == index).any(axis=1))

@@ -45,6 +45,14 @@ def upright_from(up: str) -> np.ndarray:  # (4, 4)
     return affine(np.array(UP_ROTATIONS[up], dtype=float))
 
 
+def quaternion_rotation(xyzw: np.ndarray) -> np.ndarray:  # (..., 4) -> (..., 3, 3)
+    """Not finite where a quaternion is zero, which SciPy would refuse for the whole array."""
+    with np.errstate(all="ignore"):
+        unit = xyzw / np.linalg.norm(xyzw, axis=-1, keepdims=True)
+        skew = np.cross(np.eye(3), unit[..., None, :3])
+        return np.eye(3) + 2 * unit[..., 3, None, None] * skew + 2 * skew @ skew
+
+
 def look_at(
     eye: np.ndarray,  # (..., 3)
     target: np.ndarray,  # (..., 3), not straight above or below the eye

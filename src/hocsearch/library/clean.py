@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.errors import InputError
-from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.mesh import Mesh, face_areas
 from hocsearch.library.read import read_mesh
 
 WELD_STEPS = 2**20  # per longest side; three such coordinates fit one integer
@@ -29,7 +29,7 @@ def clean(mesh: Mesh) -> Mesh:
     faces = np.sort(first[cell][faces], axis=1)
     faces = faces[np.lexsort(faces.T)]
     is_new = np.diff(faces, axis=0, prepend=-1).any(axis=1)
-    has_area = np.linalg.norm(area_vectors(Mesh(scaled, faces)), axis=1) > LEAST_AREA
+    has_area = face_areas(Mesh(scaled, faces)) > LEAST_AREA
     return drop_unused(Mesh(vertices, faces[is_new & has_area]))
 
 

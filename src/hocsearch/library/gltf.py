@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import affine, transform
+from hocsearch.geometry.transforms import affine, quaternion_rotation, transform
 from hocsearch.library.polygons import MOST_FACES, check_face_count
 from hocsearch.library.source import read_bytes
 
@@ -192,9 +192,7 @@ def link_of(item: dict[str, Any]) -> str | None:
 def _parent_from_node(node: dict[str, Any]) -> np.ndarray:
     if "matrix" in node:
         return np.array(node["matrix"], float).reshape(4, 4).T
-    quaternion = np.array(node.get("rotation", (0, 0, 0, 1)), float)
-    skew = np.cross(np.eye(3), quaternion[:3])
-    rotation = np.eye(3) + 2 * (quaternion[3] * skew + skew @ skew) / (quaternion @ quaternion)
+    rotation = quaternion_rotation(np.array(node.get("rotation", (0, 0, 0, 1)), float))
     return affine(rotation * node.get("scale", 1.0), np.array(node.get("translation", 0.0)))
 
 

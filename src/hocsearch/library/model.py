@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
+from hocsearch.geometry.mesh import Mesh, face_areas, sample_surface
 from hocsearch.geometry.transforms import affine, transform, upright_from, yaw_rotation
 from hocsearch.kernels.packing import MODEL_POINTS, concatenate, pack_model
 from hocsearch.library.clean import read_clean
@@ -64,7 +64,7 @@ def _shape(mesh: Mesh) -> np.ndarray:  # (1,) uint64
     """A digest of the counts, area and moments of a centred mesh whose longest side is 1."""
     vertices = mesh.vertices
     moments = [(vertices**power).mean(axis=0) for power in (1, 2, 3)]
-    area = np.linalg.norm(area_vectors(mesh), axis=1).sum()
+    area = face_areas(mesh).sum()
     measures = np.hstack([*moments, vertices.max(axis=0), area, len(vertices), len(mesh.faces)])
     # The offset keeps round numbers, which CAD is full of, away from the edges between steps.
     steps = np.floor(measures * SHAPE_STEPS + 1 / np.pi).astype(np.int64)

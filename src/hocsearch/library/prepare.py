@@ -6,7 +6,6 @@ from typing import Any
 
 from hocsearch.errors import InputError
 from hocsearch.files import read_json
-from hocsearch.geometry.transforms import UP_ROTATIONS
 from hocsearch.library.axes import axis_notes, with_up_axes
 from hocsearch.library.catalog import category_notes, read_catalog
 from hocsearch.library.categories import UNCATEGORIZED
@@ -22,8 +21,6 @@ def prepare_library(
 
     The models are scaled freely until `scale.with_scale` says otherwise.
     """
-    if up != "auto" and up not in UP_ROTATIONS:
-        raise InputError(f"{up!r} is not an up axis. Choose from auto, {', '.join(UP_ROTATIONS)}.")
     folder = folder.resolve()
     entries, notes = read_catalog(folder, categories)
     entries, bases = with_up_axes(folder, entries, up, workers)

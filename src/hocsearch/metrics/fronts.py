@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.mesh import Mesh, moved
 from hocsearch.geometry.transforms import affine, upright_from, yaw_rotation
 from hocsearch.library.heading import stored_heading
 from hocsearch.library.listing import SHAPENET_MESH
 from hocsearch.library.read import read_mesh
 from hocsearch.library.source import exists
-from hocsearch.metrics.placed import Placed, moved
+from hocsearch.metrics.placed import Placed
 from hocsearch.metrics.shape import chamfer
 from hocsearch.scan.annotations import THINNEST, Annotation
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from hocsearch.alignments import Alignment
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import UP_ROTATIONS, transform
+from hocsearch.geometry.mesh import moved
+from hocsearch.geometry.transforms import UP_ROTATIONS
 from hocsearch.library.categories import is_synset
 from hocsearch.library.read import read_mesh
 from hocsearch.scan.annotations import model_box
@@ -42,7 +42,3 @@ class Placed:
             return "y"
         rising = np.array(scan_up) @ Box.from_matrix(self.scan_from_model).rotation
         return max(UP_ROTATIONS, key=lambda name: rising @ UP_ROTATIONS[name][2])
-
-
-def moved(mesh: Mesh, a_from_b: np.ndarray) -> Mesh:
-    return Mesh(transform(a_from_b, mesh.vertices), mesh.faces)

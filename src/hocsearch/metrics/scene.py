@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from hocsearch import store
+from hocsearch.geometry.mesh import moved
 from hocsearch.library.read import read_mesh
 from hocsearch.library.source import exists
 from hocsearch.metrics import protocols
 from hocsearch.metrics.fronts import facing_alike
-from hocsearch.metrics.placed import Placed, moved
+from hocsearch.metrics.placed import Placed
 from hocsearch.metrics.pose import PoseErrors, box_iou, pose_errors
 from hocsearch.metrics.shape import chamfer, sample_count
 from hocsearch.scan.annotations import Annotation

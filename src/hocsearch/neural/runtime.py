@@ -1,11 +1,16 @@
 """Where PyTorch runs, and on how many threads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 import torch
 
 from hocsearch.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def torch_device(device: str) -> str:
@@ -29,3 +34,9 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(previous)
+
+
+def on_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Each item gets one thread, so the results do not depend on their number."""
+    with torch_threads(1), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))

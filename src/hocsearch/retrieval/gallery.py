@@ -7,7 +7,7 @@ import numpy as np
 
 from hocsearch import store
 from hocsearch.geometry.mesh import Mesh
-from hocsearch.kernels.device import Cpu, Device
+from hocsearch.kernels.device import Cpu
 from hocsearch.retrieval.tables import Label
 from hocsearch.search.library import Library
 
@@ -19,9 +19,8 @@ class Gallery:
         self,
         manifest: dict[str, Any],  # of a library with its embeddings and trees
         labels: Mapping[str, Label] | None = None,  # by each model's path; else the library's own
-        device: Device | None = None,
     ) -> None:
-        self.library = Library(manifest, device or Cpu())
+        self.library = Library(manifest, Cpu())
         self.pool = pool = self.library.pool(None)
         rows = [
             labels[name] if labels else Label(name, category, category)
@@ -29,7 +28,6 @@ class Gallery:
         ]
         self.ids = [row.id for row in rows]
         self.categories = [row.category for row in rows]
-        self.subcategories = [row.subcategory for row in rows]
         self.classes = sorted(set(self.categories))
         self.labels = np.searchsorted(self.classes, self.categories)  # (M,) indices of `classes`
         self.sizes = pool.proportions / pool.proportions.max(axis=1, keepdims=True)  # (M, 3)

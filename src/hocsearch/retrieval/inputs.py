@@ -10,9 +10,8 @@ import numpy as np
 import torch
 
 from hocsearch import store
-from hocsearch.detect.pretrained import on_threads
 from hocsearch.errors import InputError
-from hocsearch.neural.runtime import torch_device
+from hocsearch.neural.runtime import on_threads, torch_device
 from hocsearch.progress import with_progress
 from hocsearch.retrieval.types import Query, Task
 from hocsearch.retrieval.views import Figure

@@ -10,7 +10,7 @@ import numpy as np
 from hocsearch import store
 from hocsearch.geometry.grid import cubes_of
 from hocsearch.geometry.images import brightness
-from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.mesh import Mesh, area_vectors, face_areas
 from hocsearch.library.clean import drop_unused
 from hocsearch.library.shards import open_shard
 from hocsearch.library.stored import stored_mesh
@@ -84,7 +84,7 @@ def decimate(mesh: Mesh, most: int) -> np.ndarray:  # (F, 3), on some of the sam
     if len(mesh.faces) <= most:
         return mesh.faces
     step = 1 + len(mesh.faces) // AREA_SAMPLES
-    areas = np.linalg.norm(area_vectors(mesh._replace(faces=mesh.faces[::step])), axis=1)
+    areas = face_areas(mesh._replace(faces=mesh.faces[::step]))
     faces, cell = mesh.faces, np.sqrt(2 * step * areas.sum() / most)
     vertices = np.arange(len(mesh.vertices))
     while len(faces) > most:

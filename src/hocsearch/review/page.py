@@ -11,7 +11,7 @@ import numpy as np
 from hocsearch import store
 from hocsearch.alignments import Alignment, SceneAlignments
 from hocsearch.geometry.images import direction
-from hocsearch.geometry.mesh import Mesh
+from hocsearch.geometry.mesh import Mesh, moved
 from hocsearch.geometry.transforms import affine, transform, yaw_rotation
 from hocsearch.metrics.cutaway import Room
 from hocsearch.objects.types import SceneTargets, Target
@@ -159,7 +159,7 @@ def _card(
     ]
     poses = [np.linalg.inv(scan.file_from_scan) @ option.file_from_unit for option in options]
     meshes = [option.model.mesh for option in options]
-    placed = Mesh(transform(poses[0], meshes[0].vertices), meshes[0].faces) if item.model else None
+    placed = moved(meshes[0], poses[0]) if item.model else None
     # Towards the box's corner on the side from which it was seen best.
     bearing = _bearing(target) + np.pi / 4 - (_bearing(target) - target.box.yaw) % (np.pi / 2)
     viewer = direction(bearing, ELEVATION)

@@ -7,8 +7,8 @@ from types import ModuleType
 import numpy as np
 
 from hocsearch.errors import InputError
-from hocsearch.geometry.mesh import Mesh
-from hocsearch.geometry.transforms import transform, upright_from
+from hocsearch.geometry.mesh import Mesh, moved
+from hocsearch.geometry.transforms import upright_from
 from hocsearch.scan.keyframes import key_frames
 from hocsearch.scan.types import Frames
 
@@ -40,7 +40,7 @@ def fuse(source: Path, frames: Frames, voxel: float | None, up: str) -> tuple[Me
             f"Fusing the frames in {source} gave no surface within {RANGE:g} m of a camera. "
             "Check scan.depth_scale, and that the depth maps are not blank."
         )
-    mesh = Mesh(transform(grid_from_file.T, mesh.vertices), mesh.faces)
+    mesh = moved(mesh, grid_from_file.T)
     return mesh, f"Fused {len(chosen)} of {len(frames.names)} frames in voxels of {size:.3g} m."
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from hocsearch.geometry.mesh import Mesh, area_vectors
+from hocsearch.geometry.mesh import Mesh, face_areas
 from hocsearch.scan.types import UNLABELLED
 
 CRUMB_AREA = 0.05  # square metres; a smaller patch of one class is not an object
@@ -51,7 +51,7 @@ def _patches(mesh: Mesh, classes: np.ndarray) -> np.ndarray:  # (N,) -1 = unlabe
     edges = edges[classes[edges[:, 0]] == classes[edges[:, 1]]]
     graph = coo_array((np.ones(len(edges), bool), tuple(edges.T)), shape=(count, count))
     patches, patch = connected_components(graph, directed=False)
-    corner_area = np.repeat(np.linalg.norm(area_vectors(mesh), axis=1) / 3, 3)
+    corner_area = np.repeat(face_areas(mesh) / 3, 3)
     kept = np.bincount(patch[mesh.faces].ravel(), corner_area, patches) >= CRUMB_AREA
     kept[patch[classes < 0]] = False
     return np.where(kept, np.cumsum(kept) - 1, -1)[patch]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hocsearch.geometry.transforms import affine
+from hocsearch.geometry.transforms import affine, quaternion_rotation
 
 Picture = Callable[[], np.ndarray]  # reads an image; safe to call from several threads
 MILLIMETRES = 1000.0  # to the metre
@@ -72,10 +72,7 @@ def rigid(numbers: np.ndarray | list[float]) -> np.ndarray:  # (4, 4)
 
 def quaternion_poses(xyzw: np.ndarray, shifts: np.ndarray) -> np.ndarray:  # (N, 4, 4)
     """From (N, 4) quaternions and (N, 3) translations; not finite if a quaternion is zero."""
-    with np.errstate(all="ignore"):
-        unit = xyzw / np.linalg.norm(xyzw, axis=1, keepdims=True)
-        skew = np.cross(np.eye(3), unit[:, None, :3])
-        return affine(np.eye(3) + 2 * unit[:, 3, None, None] * skew + 2 * skew @ skew, shifts)
+    return affine(quaternion_rotation(xyzw), shifts)
 
 
 def numbers_in(text: str) -> np.ndarray:  # (N,)

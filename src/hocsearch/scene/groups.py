@@ -9,7 +9,7 @@ import numpy as np
 from hocsearch import store
 from hocsearch.alignments import Matrix
 from hocsearch.geometry.boxes import tightest_box
-from hocsearch.geometry.mesh import area_vectors
+from hocsearch.geometry.mesh import face_areas
 from hocsearch.geometry.transforms import transform
 from hocsearch.lazy import unshared_property
 from hocsearch.library.categories import kind_of
@@ -88,7 +88,7 @@ def _first_look(evidence: Evidence) -> float:
     """Its scanned area. If that is not stored, nothing is: its views are rendered now."""
     evidence.small_views  # noqa: B018
     own = evidence.context.scan.tiles.surface_of(evidence.target.vertices)
-    return float(np.linalg.norm(area_vectors(own), axis=1).sum())
+    return float(face_areas(own).sum())
 
 
 def _likely_twins(member: Member, groups: list[list[Member]]) -> list[tuple[list[Member], Member]]:

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.alignments import Alignment, SceneAlignments
+from hocsearch.geometry.mesh import moved
 from hocsearch.library.categories import UNCATEGORIZED
 from hocsearch.library.read import read_mesh
 from hocsearch.metrics.picture import draw_scene
-from hocsearch.metrics.placed import moved
 from hocsearch.pipeline.jobs import Job
 from hocsearch.scan.storage import load_scan
 

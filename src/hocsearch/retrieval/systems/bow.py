@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from hocsearch.errors import InputError
-from hocsearch.geometry.mesh import area_vectors, sample_surface
+from hocsearch.geometry.mesh import face_areas, sample_surface
 from hocsearch.retrieval.rops import rops
 from hocsearch.retrieval.types import Query, Ranking, Runs, Task
 from hocsearch.retrieval.views import Figure
@@ -72,7 +72,7 @@ def build(task: Task) -> Runs:
 def _features(query: Query, sizes: Sizes, sampling: float) -> np.ndarray:  # (C, LENGTH)
     mesh, rng = Figure.of(query.mesh, normals=query.normals).mesh, np.random.default_rng(0)
     mesh = mesh._replace(vertices=mesh.vertices / np.ptp(mesh.vertices, axis=0).max())
-    area = np.linalg.norm(area_vectors(mesh), axis=1).sum()
+    area = face_areas(mesh).sum()
     points = rng.permutation(sample_surface(mesh, int(sizes.density * area.clip(*POINTS)), rng))
     return rops(points, points[: int(sampling * len(points))], RADIUS)
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 
-from hocsearch.geometry.mesh import area_vectors
+from hocsearch.geometry.mesh import face_areas
 from hocsearch.kernels.jit import kernel
 from hocsearch.retrieval.directions import half_icosahedron
 from hocsearch.retrieval.types import Query, Ranker, Ranking, Task
@@ -58,7 +58,7 @@ def build(task: Task) -> Ranker:
 def aligned(figure: Figure) -> Figure:
     """Continuous PCA: axes by falling spread of the surface, each towards its heavier side."""
     vertices, faces = figure.mesh
-    areas = np.linalg.norm(area_vectors(figure.mesh), axis=1)
+    areas = face_areas(figure.mesh)
     corners = vertices[faces] - np.average(vertices[faces].mean(axis=1), axis=0, weights=areas)
     sums = corners.sum(axis=1)
     # A triangle's second moment is its area / 12 times that of its corners and of their sum.
