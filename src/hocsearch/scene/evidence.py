@@ -206,10 +206,7 @@ def _are_solid(evidence: Evidence) -> list[bool]:
 
 
 def peers(pool: Pool, model: int) -> np.ndarray:
-    """An even spread of the models of its category."""
-    category = pool.categories[model]
-    first, count = pool.categories.index(category), pool.categories.count(category)
-    return np.arange(first, first + count, -(-count // PEERS))
+    return pool.peers(pool.categories[model], PEERS)
 
 
 def remembered(work: Callable[..., Any], *arguments: Any) -> Any:

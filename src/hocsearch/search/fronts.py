@@ -108,8 +108,7 @@ class Facing:
 
     def _find_custom(self, category: str, measure: Callable[[Pool, int], np.ndarray]) -> np.ndarray:
         """A library's models mostly face one way. If they do not, their leans cancel."""
-        first, count = self._pool.categories.index(category), self._pool.categories.count(category)
-        peers = range(first, first + count, -(-count // PEERS))
+        peers = self._pool.peers(category, PEERS).tolist()
         return np.mean([measure(self._pool, peer) for peer in peers], axis=0)
 
 

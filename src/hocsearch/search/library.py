@@ -107,6 +107,11 @@ class Pool:
         models = models[models != NONE]
         return np.sort(models[first_of_each(models)[:count]])
 
+    def peers(self, category: str, most: int) -> np.ndarray:
+        """An even spread of a category's models."""
+        first, count = self.categories.index(category), self.categories.count(category)
+        return np.arange(first, first + count, -(-count // most))
+
     def mesh(self, model: int) -> Mesh:  # simplified, in the unit box
         return stored_mesh(*self.locate(model))
 
