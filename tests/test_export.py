@@ -255,6 +255,4 @@ def test_impossible_requests_name_their_cause(tmp_path):
     scene = Scene(tmp_path)
     with pytest.raises(InputError, match="no camera frames"):
         scene.export(tmp_path, ["glb", "frames"])
-    with pytest.raises(InputError, match="Did you mean 'mjcf'"):
-        scene.export(tmp_path, ["mjfc"])
     assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """Kernel ridge regression from objects' traits to their classes, whatever way they face."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,8 @@ def _alike(traits: np.ndarray, others: np.ndarray) -> np.ndarray:  # (A, B)
     flat = others.reshape(len(others), -1)
     turned = (each.reshape(len(each), -1) for each in symmetries(traits))
     lengths = np.vecdot(flat, flat)
-    return sum(np.exp(2 * t @ flat.T - np.vecdot(t, t)[:, None] - lengths) for t in turned)
+    terms = (np.exp(2 * t @ flat.T - np.vecdot(t, t)[:, None] - lengths) for t in turned)
+    return reduce(np.add, terms)
 
 
 def _alike_in_size(sizes: np.ndarray, others: np.ndarray) -> np.ndarray:  # (A, B)
