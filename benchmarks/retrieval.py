@@ -41,7 +41,9 @@ def exhaustive(problem):
         np.save(path, objective.losses(*every_pair(models, problem.starts)))
 
     losses = np.load(store.fetch("objects", f"{key}.npy", build))
-    return losses.reshape(len(models), -1).min(axis=1), seconds
+    best = np.full(len(problem.pool.names), np.inf)  # Copies of a model are not searched.
+    best[models] = losses.reshape(len(models), -1).min(axis=1)
+    return best, seconds
 
 
 def main():
