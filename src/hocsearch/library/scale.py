@@ -7,10 +7,11 @@ import numpy as np
 from hocsearch import store
 from hocsearch.errors import InputError
 from hocsearch.files import read_json
+from hocsearch.geometry.units import METRES
 from hocsearch.library.listing import format_of
 from hocsearch.library.sizes import usual_length
 
-UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}  # metres
+UNITS = "m", "cm", "mm", "in"
 OUTLYING = 4.0  # times longer or shorter than usual, from which a model must be in another unit
 MOST = 0.6  # of the models, which decide for the library
 SAME = 0.01  # relative difference within which lengths are equal
@@ -43,7 +44,7 @@ def with_scale(manifest: dict[str, Any], scale: str, unit: str) -> dict[str, Any
     def noted(*notes: str) -> dict[str, Any]:
         return manifest | {"notes": [*manifest["notes"], *notes]}
 
-    shares = {name: within(metres, 1).mean() for name, metres in UNITS.items()}
+    shares = {name: within(METRES[name], 1).mean() for name in UNITS}
     likely = [name for name in UNITS if shares[name] >= max(MOST, 0.85 * max(shares.values()))]
     normalised = unit == "auto" and _are_normalised(lengths)
     if scale == "auto" and unit == "auto":
@@ -63,7 +64,7 @@ def with_scale(manifest: dict[str, Any], scale: str, unit: str) -> dict[str, Any
         unit = _unit(manifest["folder"], scale, likely, within(1, OUTLYING).mean())
     scale = "fixed" if scale == "auto" else scale
     known = bool(unit) and not (normalised and scale == "uniform")
-    metres = UNITS.get(unit, 1.0)
+    metres = METRES.get(unit, 1.0)
     unsized = ~within(metres, OUTLYING) & known
     outliers: dict[str, list[str]] = {name: [] for name in manifest["categories"]}
     for row in np.flatnonzero(unsized):

@@ -17,9 +17,9 @@ from hocsearch.generate.fusion import keep_faces
 from hocsearch.generate.glimpse import glimpse
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.geometry.transforms import upright_from
+from hocsearch.geometry.units import METRES
 from hocsearch.library.categories import canonical, kind_of
 from hocsearch.library.clean import read_clean
-from hocsearch.library.scale import UNITS
 from hocsearch.library.sizes import usual_length
 from hocsearch.retrieval.objectnn import UP
 from hocsearch.retrieval.tables import SIMULATED, TARGET, Label, Tables, write_tables
@@ -89,8 +89,8 @@ def _in_metres(mesh: Mesh, category: str) -> Mesh | None:
     """ModelNet states no units. None if no usual unit gives the model a plausible size."""
     least, most = usual_length(category)
     for unit in MODELNET_UNITS:
-        if least <= np.ptp(mesh.vertices, axis=0).max() * UNITS[unit] <= most:
-            return Mesh(mesh.vertices * UNITS[unit], mesh.faces)
+        if least <= np.ptp(mesh.vertices, axis=0).max() * METRES[unit] <= most:
+            return Mesh(mesh.vertices * METRES[unit], mesh.faces)
     return None
 
 

@@ -12,10 +12,11 @@ from scipy.special import logsumexp
 
 from hocsearch.errors import InputError
 from hocsearch.geometry.transforms import UP_ROTATIONS
+from hocsearch.geometry.units import METRES
 from hocsearch.objects.clouds import Shape, squared_up
 from hocsearch.retrieval.systems.ours import Retriever
 from hocsearch.retrieval.traits import traits_of
-from hocsearch.scan.units import UNITS, given_unit, unit_name
+from hocsearch.scan.units import METRIC, given_unit, unit_name
 from hocsearch.scan.upright import SQUARE, plane_axes, standing, stated_turn, up_name
 from hocsearch.settings import ScanSettings
 
@@ -24,7 +25,7 @@ TOPPLED = 2.5  # nats against a stance that the classifier is sure is a toppled 
 # Nats against the other of Y and Z, against the four other axes, and against a tilted direction:
 OTHER, RARE, TILTED = 0.5, 3.0, 3.0
 DOUBT = 1.0  # a lead that is too small to decide
-UNIT_ODDS = {1.0: 0.0, UNITS["mm"]: 0.0, UNITS["cm"]: 0.0, UNITS["in"]: 1.5, None: 5.0}  # likewise
+UNIT_ODDS = dict.fromkeys(METRIC, 0.0) | {METRES["in"]: 1.5, None: 5.0}  # nats against each
 ASKEW = np.radians(5)  # from every axis of a file, at which an object's planes are tilted
 NORMALS, NEIGHBOURS = 1500, 16
 

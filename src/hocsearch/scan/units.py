@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from hocsearch.errors import InputError
+from hocsearch.geometry.units import METRES
 from hocsearch.settings import ScanSettings
 
-UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 METRIC = (1.0, 0.001, 0.01)
 TRIM = 0.01  # share of stray points at either end that does not count towards a size
 SHORTEST = 0.2  # units along the scan's longest axis
@@ -18,18 +18,18 @@ REMEDY = "Set scan.units to m, cm, mm (millimetres), in or ft."
 
 
 def given_unit(settings: ScanSettings) -> float | None:  # metres
-    return UNITS.get(settings.units) if isinstance(settings.units, str) else settings.units
+    return METRES.get(settings.units) if isinstance(settings.units, str) else settings.units
 
 
 def unit_name(metres: float) -> str:
-    return next((name for name, length in UNITS.items() if length == metres), f"{metres:g}")
+    return next((name for name, length in METRES.items() if length == metres), f"{metres:g}")
 
 
 def likely_unit(path: Path, points: np.ndarray) -> float:  # metres
     span = max(map(_extent, points.T))
     for name, longest in LONGEST.items():
         if SHORTEST <= span <= longest:
-            return UNITS[name]
+            return METRES[name]
     raise InputError(f"{path} is {span:.4g} units across, which fits no room. {REMEDY}")
 
 
