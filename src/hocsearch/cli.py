@@ -106,12 +106,12 @@ def workflow(
 def check(scan: ScanPath, settings: Assignments = None) -> None:
     """Say how a scan is read, and whether its depth, poses, intrinsics and mesh agree."""
     from hocsearch.pipeline.config import default_config, parse_overrides
+    from hocsearch.pipeline.jobs.scan import remembered_scan
     from hocsearch.scan.check import describe
     from hocsearch.scan.frames import open_frames
-    from hocsearch.scan.read import read_scan
 
     chosen = default_config().settings_with(parse_overrides(settings or []), "--set")
-    found = read_scan(scan, chosen.scan)
+    found = remembered_scan(scan, chosen.scan)
     print(*describe(found, open_frames(scan, found)), sep="\n")
 
 
