@@ -1,6 +1,8 @@
 """The documented Python calls."""
 
+import gc
 import json
+import weakref
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from staging import model_points, on_a_floor, staged
 
 import hocsearch
 from hocsearch.geometry.boxes import Box
+from hocsearch.objects import surface
 from hocsearch.pipeline.jobs import scan as scan_job
 from hocsearch.softgroup import segment
 
@@ -63,6 +66,18 @@ def test_a_scan_is_read_and_searched_for_objects_once_until_it_changes(
     assert run(0) == run(0) and len(calls) == 2
     run(0.1)
     assert len(calls) == 4
+
+
+def test_a_scan_is_measured_once_for_all_its_objects_and_then_let_go(library, chair, monkeypatch):
+    cuts, cut = [], surface.cut_into_patches
+    monkeypatch.setattr(surface, "cut_into_patches", lambda mesh: cuts.append(1) or cut(mesh))
+    scan, box = staged([chair]), Box.around(chair)
+    for size in (box.size, box.size + 0.01):
+        assert hocsearch.fit_object(scan, library, center=box.center, size=size).model
+    held = weakref.ref(surface.measured(scan._scan))
+    del scan
+    gc.collect()
+    assert len(cuts) == 1 and held() is None
 
 
 def test_a_bare_floor_gives_an_empty_result_that_says_why(library):

@@ -14,12 +14,13 @@ from hocsearch.objects.membership import assign_vertices
 from hocsearch.objects.requests import from_file, from_labels
 from hocsearch.objects.select import select_targets
 from hocsearch.objects.storage import read_targets, write_targets
-from hocsearch.objects.surface import Surface
+from hocsearch.objects.surface import Surface, measured
 from hocsearch.objects.types import Request
 from hocsearch.objects.views import observe
 from hocsearch.scan.frames import open_frames
 from hocsearch.scan.labels import read_mapping
 from hocsearch.scan.read import read_scan
+from hocsearch.scan.tiles import TiledMesh
 from hocsearch.scan.types import Scan
 
 SETTINGS = harness.settings().objects
@@ -64,7 +65,7 @@ def overlap(scan, instance, vertices):
 def test_boxes_get_their_own_points_and_no_floor_wall_or_neighbour(office, yaw):
     mesh = office.mesh._replace(vertices=transform(affine(yaw_rotation(yaw)), office.mesh.vertices))
     boxes = [Box.around(mesh.vertices[office.instance == index]) for index in range(3)]
-    for index, vertices in enumerate(assign_vertices(Surface(mesh), boxes, [False] * 3)):
+    for index, vertices in enumerate(assign_vertices(Surface(TiledMesh(mesh)), boxes, [False] * 3)):
         precision, recall = overlap(office, index, vertices)
         assert precision > 0.97
         assert recall > (
@@ -74,7 +75,7 @@ def test_boxes_get_their_own_points_and_no_floor_wall_or_neighbour(office, yaw):
 
 def test_a_table_that_was_not_asked_for_is_not_part_of_the_chair_under_it(office):
     box = Box.around(office.mesh.vertices[office.instance == 1])
-    assert min(overlap(office, 1, *assign_vertices(Surface(office.mesh), [box], [False]))) > 0.9
+    assert min(overlap(office, 1, *assign_vertices(measured(office), [box], [False]))) > 0.9
 
 
 def test_points_from_boxes_agree_with_the_human_labels(real_data):
@@ -82,7 +83,7 @@ def test_points_from_boxes_agree_with_the_human_labels(real_data):
     kinds = {"stool", "couch", "bed", "desk", "table", "coffee table", "toilet", "trash can"}
     chosen = [index for index, label in scan.labels.items() if label in kinds]
     boxes = [Box.around(scan.mesh.vertices[scan.instance == index]) for index in chosen]
-    found = assign_vertices(Surface(scan.mesh), boxes, [False] * len(boxes))
+    found = assign_vertices(measured(scan), boxes, [False] * len(boxes))
     scores = np.array([overlap(scan, *pair) for pair in zip(chosen, found, strict=True)])
     assert scores.mean(axis=0).min() > 0.8 and scores.min() > 0.3
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from hocsearch.alignments import Alignment, SceneAlignments
 from hocsearch.calls import CadLibrary, Changes, settings_of, thread_count
-from hocsearch.detect.requests import from_detections, with_account
+from hocsearch.detect.requests import account_of, from_detections
 from hocsearch.errors import InputError
 from hocsearch.kernels.device import open_device
 from hocsearch.library.categories import UNCATEGORIZED
@@ -117,6 +117,7 @@ def _targets(
     if chosen.objects.cameras == "captured" and not frames:
         raise InputError(f"The scan {scan.name} has no frames. Set objects.cameras to auto.")
     source: Source = "boxes"
+    notes = []
     if isinstance(objects, str | os.PathLike):
         source = choose_source(os.fspath(objects), bool(room.labels), chosen.detect)
         check_source(source, f"The scan {scan.name}", bool(room.labels))
@@ -127,10 +128,12 @@ def _targets(
         if chosen.detect.verify:
             method = chosen.search, chosen.refine
             found = verified(models, room, frames, found, chosen.objects.mapping, *method, threads)
-        room, asked = with_account(room, found), from_detections(found)
+        asked, notes = from_detections(found), [account_of(found)]
     elif isinstance(objects, str | os.PathLike):
         asked = from_labels(room) if source == "labels" else from_file(room, Path(source))
     else:
         asked = from_entries(room, {"objects": list(objects)}, "`objects`")
     seeing = chosen.objects, chosen.detect.silhouettes
-    return source, targets_of(room, frames, asked, kinds, *seeing, device, threads)
+    targets = targets_of(room, frames, asked, kinds, *seeing, device, threads)
+    targets.notes.extend(notes)
+    return source, targets

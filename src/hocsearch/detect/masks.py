@@ -12,7 +12,7 @@ from hocsearch.kernels.render import projection
 from hocsearch.neural.runtime import on_threads
 from hocsearch.objects.cameras import captured_cameras
 from hocsearch.objects.select import PROBES
-from hocsearch.objects.surface import Surface
+from hocsearch.objects.surface import Surface, measured
 from hocsearch.objects.types import SceneTargets, Target
 from hocsearch.objects.views import object_points, observe
 from hocsearch.scan.types import Frames, Scan
@@ -56,7 +56,7 @@ def outline_targets(
         lambda number: frames.read_depth(shot[number]),
         photos={number: frames.photos[frame] for number, frame in enumerate(shot)},
     )
-    surface = Surface(scan.mesh)
+    surface = measured(scan)
     targets = on_threads(
         lambda target: (
             _outlined(scan, photographed, surface, target, views, segmenter)

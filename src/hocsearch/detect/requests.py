@@ -1,10 +1,7 @@
 """Detections as the objects stage takes them, and as the user is told of them."""
 
-from dataclasses import replace
-
 from hocsearch.detect.types import Detections
 from hocsearch.objects.types import Request
-from hocsearch.scan.types import Scan
 
 
 def from_detections(detections: Detections) -> list[Request]:
@@ -14,7 +11,6 @@ def from_detections(detections: Detections) -> list[Request]:
     ]
 
 
-def with_account(scan: Scan, detections: Detections) -> Scan:
+def account_of(detections: Detections) -> str:
     counts = ", ".join(f"{step} {count:,}" for step, count in detections.counts.items())
-    note = f"Objects were found by {detections.source}. Counts after each step: {counts}."
-    return replace(scan, notes=(*scan.notes, note))
+    return f"Objects were found by {detections.source}. Counts after each step: {counts}."

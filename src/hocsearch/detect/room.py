@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from hocsearch.geometry.grid import cubes_of, means
 from hocsearch.geometry.mesh import Mesh
 from hocsearch.objects.patches import Patches, cut_into_patches
-from hocsearch.objects.surface import FLOOR_AREA, LEVEL, Surface
+from hocsearch.objects.surface import FLOOR_AREA, LEVEL
 from hocsearch.scan.types import Scan
 
 DETAIL = 0.015  # metres; vertices within one such cell become one node
@@ -51,7 +51,7 @@ def cells_of(points: np.ndarray, side: float) -> np.ndarray:  # (N, 3) -> (N,) i
 
 def prepare_room(scan: Scan) -> Room:
     mesh, merged = coarsened(scan.mesh, DETAIL)
-    patches = cut_into_patches(Surface(mesh))
+    patches = cut_into_patches(mesh)
     node = patches.node[merged]
     colors = None if scan.colors is None else means(node, scan.colors).astype(np.float32)
     if colors is not None and colors.std(axis=0).max() < PLAIN:

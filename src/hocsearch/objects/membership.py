@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from hocsearch.geometry.boxes import Box
 from hocsearch.geometry.grid import members
-from hocsearch.objects.patches import Patches, cut_into_patches
+from hocsearch.objects.patches import Patches
 from hocsearch.objects.surface import FLOOR_BAND, LEVEL, Surface
 from hocsearch.objects.walls import AROUND, walls_near
 from hocsearch.scan.tiles import TiledPoints
@@ -34,7 +34,7 @@ CREASE_COST = 0.1  # metres added to a path along the surface when it enters ano
 def assign_vertices(
     surface: Surface, boxes: Sequence[Box], oriented: Sequence[bool]
 ) -> list[np.ndarray]:
-    patches = cut_into_patches(surface)
+    patches = surface.patches
     patch_areas = np.bincount(patches.patch, patches.areas)
     tiles, paths, claims = TiledPoints(patches.points), _paths(patches), []
     for box, tight in zip(boxes, oriented, strict=True):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hocsearch.geometry.mesh import Mesh, area_vectors
 from hocsearch.kernels.jit import kernel
-from hocsearch.objects.surface import Surface
 
 TOLERANCE = 0.02  # how readily small patches merge, in 1 - cosine times vertices
 SMALLEST = 12  # vertices
@@ -22,31 +22,31 @@ class Patches(NamedTuple):
     patch: np.ndarray  # (N,)
 
 
-def cut_into_patches(surface: Surface) -> Patches:
-    vertices = np.ascontiguousarray(surface.mesh.vertices, dtype=np.float64)
+def cut_into_patches(mesh: Mesh) -> Patches:
+    vertices, vectors = np.ascontiguousarray(mesh.vertices, dtype=np.float64), area_vectors(mesh)
     _, first, node = np.unique(vertices.view("V24")[:, 0], return_index=True, return_inverse=True)
-    faces, count = node[surface.mesh.faces], len(first)
+    faces, count = node[mesh.faces], len(first)
     ends = np.roll(faces, 1, axis=1)
     keys = np.sort(np.minimum(faces, ends) * count + np.maximum(faces, ends), axis=None)
     edges = np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], count), axis=1)
-    normals = _node_normals(faces, surface.area_vectors.astype(np.float64), count)
+    normals = _node_normals(faces, vectors.astype(np.float64), count)
     bend = 1 - np.abs(np.einsum("ij,ij->i", normals[edges[:, 0]], normals[edges[:, 1]]))
     order = np.argsort(bend)
-    areas = np.bincount(faces.ravel(), np.repeat(surface.areas / 3, 3), count)
+    areas = np.bincount(faces.ravel(), np.repeat(np.linalg.norm(vectors, axis=1) / 3, 3), count)
     patch = _merge(edges[order], bend[order], count)
     return Patches(node, vertices[first], normals, areas, edges, patch)
 
 
 @kernel
-def _node_normals(faces: np.ndarray, area_vectors: np.ndarray, count: int) -> np.ndarray:
+def _node_normals(faces: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
     """Area-weighted normals that do not depend on the faces' winding."""
     normals = np.zeros((count, 3))
     for face in range(len(faces)):
-        x, y, z = area_vectors[face, 0], area_vectors[face, 1], area_vectors[face, 2]
+        x, y, z = vectors[face, 0], vectors[face, 1], vectors[face, 2]
         for node in faces[face]:
             agrees = normals[node, 0] * x + normals[node, 1] * y + normals[node, 2] * z >= 0
             for k in range(3):
-                normals[node, k] += area_vectors[face, k] if agrees else -area_vectors[face, k]
+                normals[node, k] += vectors[face, k] if agrees else -vectors[face, k]
     for node in range(count):
         length = (normals[node, 0] ** 2 + normals[node, 1] ** 2 + normals[node, 2] ** 2) ** 0.5
         for k in range(3):

@@ -12,7 +12,7 @@ from hocsearch.errors import InputError
 from hocsearch.geometry.boxes import Box, tightest_box
 from hocsearch.geometry.mesh import sample_surface
 from hocsearch.objects.cameras import captured_cameras, virtual_cameras
-from hocsearch.objects.surface import Surface
+from hocsearch.objects.surface import Surface, measured
 from hocsearch.objects.types import Request, SceneTargets, Target
 from hocsearch.scan.labels import STRUCTURE, LabelMapping, category_of
 from hocsearch.scan.types import Frames, Scan
@@ -36,7 +36,7 @@ def select_targets(
     settings: ObjectSettings,
     threads: int = 1,
 ) -> SceneTargets:
-    surface = Surface(scan.mesh)
+    surface = measured(scan)
     unmatched: Counter[str] = Counter()
     wanted = []
     faults = [_box_fault(surface, request, requests[:n]) for n, request in enumerate(requests)]

@@ -1,14 +1,17 @@
 """Measurements of a scan's surface that all its objects share."""
 
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hocsearch.geometry.boxes import Box
-from hocsearch.geometry.mesh import Mesh, area_vectors, sample_surface
+from hocsearch.geometry.mesh import area_vectors, sample_surface
+from hocsearch.objects.patches import Patches, cut_into_patches
 from hocsearch.objects.sight import REACH, Obstacles
 from hocsearch.objects.walls import BAND, walls_near
 from hocsearch.scan.tiles import TiledMesh, TiledPoints
+from hocsearch.scan.types import Scan
 
 SAMPLE_SPACING = 0.025  # metres between the samples that stand for the surface as an obstacle
 MOST_SAMPLES = 5_000_000
@@ -20,8 +23,8 @@ FLOOR_AROUND, FLOOR_BELOW = 1.2, 2.2  # metres from a box within which the floor
 
 
 class Surface:
-    def __init__(self, mesh: Mesh) -> None:
-        self.mesh = mesh
+    def __init__(self, tiles: TiledMesh) -> None:
+        self.tiles, self.mesh = tiles, (mesh := tiles.mesh)
         self.extent = np.ptp(mesh.vertices, axis=0)
         self.area_vectors = area_vectors(mesh)
         self.areas = np.linalg.norm(self.area_vectors, axis=1)
@@ -29,8 +32,8 @@ class Surface:
         self._level = np.abs(self.area_vectors[:, 2]) > LEVEL * self.areas
 
     @cached_property
-    def tiles(self) -> TiledMesh:
-        return TiledMesh(self.mesh)
+    def patches(self) -> Patches:
+        return cut_into_patches(self.mesh)
 
     @cached_property
     def _samples(self) -> TiledPoints:  # spread evenly, however large the faces
@@ -71,3 +74,13 @@ class Surface:
         return lines[
             np.quantile(points[:, :2] @ lines[:, :2].T + lines[:, 2], 0.02, axis=0) > -BAND
         ]
+
+
+_MEASURED = WeakKeyDictionary[Scan, Surface]()
+
+
+def measured(scan: Scan) -> Surface:
+    """Kept as long as the scan is, since a program may ask for its objects one at a time."""
+    if scan not in _MEASURED:
+        _MEASURED[scan] = Surface(scan.tiles)
+    return _MEASURED[scan]

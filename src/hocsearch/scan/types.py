@@ -26,7 +26,7 @@ class Corrections(NamedTuple):
     intrinsics_height: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scan:
     name: str
     mesh: Mesh  # Point clouds are triangulated, so there are always faces.

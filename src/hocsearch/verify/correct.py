@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from hocsearch.detect.types import Detection, Detections
-from hocsearch.objects.patches import cut_into_patches
 from hocsearch.verify.hypotheses import best_reading, completed, merged, off_walls
 from hocsearch.verify.masks import crumbs_of, redrawn, snapped
 from hocsearch.verify.trials import Bench, Trial
@@ -26,7 +25,7 @@ def correct(bench: Bench, detections: Detections, threads: int) -> Detections:
         return [part for part in parts if not part.is_wall]
 
     wanted, others = list[Detection](), list[Detection]()
-    patches = cut_into_patches(bench.surface)
+    patches = bench.surface.patches
     for item in snapped(patches, detections.found):
         (others if item.labels and not bench.category(item.labels[0]) else wanted).append(item)
     with ThreadPoolExecutor(threads) as workers:

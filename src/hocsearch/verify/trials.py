@@ -10,7 +10,7 @@ from hocsearch.detect.types import Detection
 from hocsearch.errors import InputError
 from hocsearch.geometry.boxes import Box
 from hocsearch.objects.select import make_target
-from hocsearch.objects.surface import Surface
+from hocsearch.objects.surface import measured
 from hocsearch.objects.types import Request
 from hocsearch.scan.labels import LabelMapping, category_of
 from hocsearch.scan.types import Frames
@@ -64,7 +64,7 @@ class Bench:
     """Threads may share it."""
 
     def __init__(self, context: Context, frames: Frames | None, mapping: LabelMapping) -> None:
-        self.surface = Surface(context.scan.mesh)
+        self.surface = measured(context.scan)
         self._context, self._frames, self._mapping = context, frames, mapping
 
     def category(self, label: str) -> str | None:

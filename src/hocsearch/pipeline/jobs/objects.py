@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hocsearch.detect.requests import from_detections, with_account
+from hocsearch.detect.requests import account_of, from_detections
 from hocsearch.detect.storage import read_detections
 from hocsearch.objects.requests import from_annotations, from_file, from_labels
 from hocsearch.objects.select import select_targets
@@ -27,18 +27,19 @@ def run(
     silhouettes: SilhouetteSettings | None = None,
     device: str = "cpu",
 ) -> None:
-    scan = load_scan(job.inputs[0])
+    scan, notes = load_scan(job.inputs[0]), []
     if annotations:
         asked = from_annotations(scan, annotations_of(annotations, scan.name))
     elif job.inputs[1:]:
         found = read_detections(job.inputs[1])
-        scan, asked = with_account(scan, found), from_detections(found)
+        asked, notes = from_detections(found), [account_of(found)]
     else:
         asked = from_labels(scan) if source == "labels" else from_file(scan, Path(source))
     frames = None if settings.cameras == "virtual" else open_frames(path, scan)
     targets = targets_of(
         scan, frames, asked, categories, settings, silhouettes, device, job.threads
     )
+    targets.notes.extend(notes)
     write_targets(job.outputs[0], targets)
 
 
