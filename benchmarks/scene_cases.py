@@ -21,7 +21,7 @@ from hocsearch.scan.labels import read_mapping
 from hocsearch.scan.types import Scan
 from hocsearch.search.scene import SceneSearch
 
-ROOMS = {"calibration": (1, 6), "test": (77, 10)}  # seed and number
+ROOMS = {"calibration": (1, 30), "test": (77, 10)}  # seed and number
 LIBRARIES = {"small": 3, "medium": 50, "misfiled": 3}  # models a category; none is in any room
 
 
@@ -36,8 +36,8 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "partial": Case("partial", "medium", count=10),
-    "half hidden": Case("whole", "medium", virtual=True, damage="mesh", count=10),
+    "partial": Case("partial", "medium", count=30),
+    "half hidden": Case("whole", "medium", virtual=True, damage="mesh", count=30),
     "whole": Case("whole", "medium", "boxes"),
     "kind removed": Case("whole", "medium", kind="removed"),
     "kind unknown": Case("whole", "medium", kind="unknown"),

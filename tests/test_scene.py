@@ -20,8 +20,10 @@ from hocsearch.objects.requests import from_labels
 from hocsearch.objects.types import SceneTargets
 from hocsearch.scan.types import Scan
 from hocsearch.scene import evidence
+from hocsearch.scene.confidence import confidence, doubts
 from hocsearch.scene.contact import crosses
 from hocsearch.scene.matching import chance_of_kind, mismatch
+from hocsearch.scene.measures import measure
 from hocsearch.scene.misfit import Misfit
 from hocsearch.scene.revise import revise
 from hocsearch.scene.types import Decision
@@ -238,6 +240,22 @@ def test_flags_name_what_the_scan_leaves_open(built):
         "ambiguous_heading"
         in revised(built, "scene.enabled=false", found=found, only="8")["8"].flags
     )
+
+
+def test_a_side_is_surer_where_the_floor_beside_it_was_scanned(built):
+    mesh, target = built.scan.mesh, built.targets[8]  # It spans x from -2.4 to -1.6.
+    x, _, z = mesh.vertices[mesh.faces].mean(axis=1).T
+    cut = replace(built.scan, mesh=mesh._replace(faces=mesh.faces[(x > -2.45) | (z > 0.1)]))
+    chosen, grounds, confidences = harness.settings(*SMALL), [], []
+    for scan in (built.scan, cut):
+        context = evidence.Context(built.library, scan, chosen.search, chosen.refine, None)
+        seen = evidence.Evidence(context, target, "cabinet")
+        placed = seen.placement("cabinet/box.ply", FILE_FROM_SCAN @ ROOM["8"][1])
+        measures = measure(seen, placed, [])
+        grounds.append(measures.ground)
+        confidences.append(confidence(doubts(Misfit(*[0] * 7), measures, seen, False)))
+    assert grounds[0] == [1, 1, 1, 1] and sorted(grounds[1])[1:] == [1, 1, 1]
+    assert min(grounds[1]) < 0.5 and confidences[1] < confidences[0]
 
 
 def test_a_model_that_is_nothing_like_the_object_is_no_match(built):

@@ -15,7 +15,7 @@ from hocsearch.scene.misfit import Misfit
 WEIGHTS = Path(__file__).with_name("confidence.json")  # benchmarks/scene.py fits and writes them
 RIVALRY = 0.3  # margin at which another heading's threat has fallen to 1 / e
 BEATEN = -0.1  # margin below which it gets no worse
-MOST_ODD, MOST_STRETCH = 0.1, 1.2  # beyond which it gets no worse
+MOST_ODD = 0.1  # beyond which it gets no worse
 AMBIGUOUS = 0.1  # margin within which another heading fits about as well
 OPEN, SHORT = 0.3, 0.2  # a side is unobserved if less closed, or if the points stop shorter
 DIMENSIONS = ("width", "depth", "height")
@@ -42,6 +42,8 @@ def doubts(misfit: Misfit, measures: Measures, evidence: Evidence, grouped: bool
             "small": float(np.clip(measures.smallness[side // 2], -1, 1)),
             "long": float(np.log(measures.size[side // 2] / tolerated(measures.size[side // 2]))),
             "no_box": float(not evidence.target.box_is_given),
+            "no_ground": 1 - measures.ground[side],
+            "no_twin": float(not grouped),
         }
         for side in range(4)
     ]
@@ -49,9 +51,11 @@ def doubts(misfit: Misfit, measures: Measures, evidence: Evidence, grouped: bool
         "always": 1.0,
         "oddness": min(misfit.oddness, MOST_ODD),
         "heading": float(np.exp(-margins.min() / RIVALRY)),
+        # A part of an object may be square where the whole is not.
+        "square_part": measures.symmetric[0] * measures.unscanned,
+        "no_top": measures.unscanned_top,
         "disagreement": 0.0 if grouped else measures.disagreement,
         "intruding": misfit.intruding,
-        "stretch": min(misfit.stretch, MOST_STRETCH),
     }
     return Doubts(sides, rest, chance_of_kind(misfit, evidence))
 

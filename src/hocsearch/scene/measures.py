@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hocsearch.geometry.boxes import STRAYS, Box
+from hocsearch.geometry.mesh import face_areas, sample_surface
 from hocsearch.geometry.nearest import neighbours
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.sizes import smallness
 from hocsearch.scene.evidence import Evidence, Placement, peers
-from hocsearch.scene.misfit import NEAR, PROBES
+from hocsearch.scene.misfit import FAR, NEAR, PROBES
 from hocsearch.search.fits import every_pair
 from hocsearch.search.objective import PointDistance
 from hocsearch.search.poses import quarter_turned, sizes
@@ -20,6 +21,9 @@ SQUARE = 0.1  # log ratio of width to depth, up to which a quarter turn can be o
 LOSS_FLOOR = 0.1  # added to a loss before others are taken as shares of it
 GROWTH, MARGIN = 0.4, 0.1  # of a size: the slab beyond a side that is examined
 END = 0.08  # of a size: the slab within a side
+TOP = 0.15  # of its height
+STRIP, LEVEL = (0.03, 0.3), 0.05  # metres of ground: from and to beyond a side; above the base
+CELLS, SPACING = 4, 0.025  # along and across that strip; metres between the scan's samples
 CHALLENGERS, GLANCE = 3, 64  # other models for each heading; points by which they are chosen
 SHIFT, RESIZE, ASKEW = 0.2, 0.5, 0.3  # metres, log size, radians: a rival that wholly disagrees
 NO_RIVALS = 0.35  # the usual disagreement
@@ -38,6 +42,9 @@ class Measures(NamedTuple):
     short: list[float]  # share of its size by which the points stop before each side
     capped: list[float]  # share of the points at their end on each side: few where a scan is cut
     exposed: list[float]  # share of the model's end on each side that lies in space seen empty
+    ground: list[float]  # share of the strip beyond each upright side that is scanned, or walled
+    unscanned: float  # share of the model's surface that is far from the points
+    unscanned_top: float  # and of its top
     disagreement: float  # of the search's runners-up with its pose and category, from 0 to 1
 
 
@@ -60,6 +67,9 @@ def measure(evidence: Evidence, placed: Placement, rivals: Sequence[Placement]) 
         closed[-1] = 1  # Over an object, virtual cameras look into a void: few scans have ceilings.
     outward = _outward(box.local(evidence.points[: 3 * PROBES]) / box.size)
     ends, rims = np.quantile(outward, 1 - STRAYS, axis=0), _outward(unit) > 0.5 - END
+    far = FAR * np.linalg.norm(box.size)
+    unscanned = np.isinf(evidence.cloud.query(surface[:PROBES], distance_upper_bound=far)[0])
+    top = unscanned[unit[:, 2] >= unit[:, 2].max() - TOP]
     return Measures(
         box.size.tolist(),
         smallness(pool.categories[placed.model], box.size).tolist(),
@@ -71,6 +81,9 @@ def measure(evidence: Evidence, placed: Placement, rivals: Sequence[Placement]) 
         ((0.5 - ends) * (1 - walled)).tolist(),
         np.mean(outward > ends - END, axis=0).tolist(),
         (evidence.seen_empty(surface[:PROBES]) @ (rims / rims.sum(axis=0).clip(1))).tolist(),
+        np.maximum(_ground(evidence, box), walled[:4]).tolist(),
+        float(unscanned.mean()),
+        float(top.mean()),
         _disagreement(evidence, placed, rivals, symmetric) if rivals else NO_RIVALS,
     )
 
@@ -107,6 +120,25 @@ def _closed(
     if target.floor is not None:
         walled |= slab[:, 2] < target.floor
     return float(np.mean(walled | evidence.seen_empty(slab))), float(walled.mean())
+
+
+def _ground(evidence: Evidence, box: Box) -> np.ndarray:  # (4,)
+    """An object hides what it stands on, so it ends where that was scanned."""
+    tiles = evidence.context.scan.tiles
+    around = tiles.part(tiles.near(box, STRIP[1]))
+    heights = around.vertices[:, 2][around.faces].min(axis=1)
+    low = around._replace(faces=around.faces[heights < box.corners[:, 2].min() + LEVEL])
+    if not (count := int(face_areas(low).sum() / SPACING**2)):
+        return np.zeros(4)
+    points = box.local(sample_surface(low, count, np.random.default_rng(0)))
+    points = points[points[:, 2] < LEVEL - box.size[2] / 2]
+    shares = []
+    for side, beyond in enumerate(_outward(points).T[:4]):
+        axis = side // 2
+        across = points[:, 1 - axis] / box.size[1 - axis]
+        cells = np.histogram2d(beyond - box.size[axis] / 2, across, CELLS, [STRIP, (-0.5, 0.5)])[0]
+        shares.append(np.mean(cells > 0))
+    return np.array(shares)
 
 
 def _disagreement(
