@@ -182,6 +182,17 @@ def test_a_false_twin_keeps_its_own_model(built, monkeypatch):
     assert after["9"].scan_from_model == searched("9", *ROOM["9"]).scan_from_model
 
 
+def test_a_display_that_looks_like_a_chairs_back_does_not_become_a_chair(built, monkeypatch):
+    back = ROOM["4"][1] @ affine(np.eye(3), np.array([0, -0.22, 0.5]))
+    match = (back @ np.linalg.inv(ROOM["5"][1])).tolist(), 0.0
+    monkeypatch.setattr("hocsearch.scene.groups.compare", lambda *_: match)
+    monkeypatch.setattr("hocsearch.scene.groups.LEAST_SEEN", 0)
+    unnamed = [replace(target, category=None) for target in built.targets]
+    built = SimpleNamespace(**vars(built) | {"targets": unnamed})
+    after = revised(built, "scene.support=false", found={}, only=("4", "5"))
+    assert (after["5"].model, after["5"].group) == ("display/flat.ply", None)
+
+
 def test_a_wrong_model_gives_way_and_its_well_fitted_neighbour_stays(built):
     bloated = {"9": ("cabinet/box", at(-1.31, 0.5, scale=np.array([1.175, 0.6, 1.4])))}
     after = revised(built, "scene.groups=false", found=bloated, only=("8", "9"))

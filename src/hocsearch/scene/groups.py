@@ -77,8 +77,8 @@ def suits(member: Member, shared: Placement) -> bool:
     Flat fronts and table tops are alike whatever stands behind them. Seats are not, and virtual
     cameras would hold the unscanned half of one against any whole model.
     """
-    evidence = member.evidence
-    if kind_of(evidence.pool.categories[shared.model]) in SEATS:
+    evidence, models = member.evidence, (member.placed.model, shared.model)
+    if all(kind_of(evidence.pool.categories[model]) in SEATS for model in models):
         return True
     pose = np.linalg.solve(member.group_from_scan, shared.pose)
     return remembered(rises, evidence, member.placed, [shared._replace(pose=pose)])[0] < WORSE
