@@ -200,6 +200,18 @@ def test_a_wrong_model_gives_way_and_its_well_fitted_neighbour_stays(built):
     assert placed(built, after["9"]).bounds[0, 0] > placed(built, after["8"]).bounds[1, 0]
 
 
+def test_a_hopeless_model_that_runs_through_a_likelier_one_is_withdrawn(built, monkeypatch):
+    monkeypatch.setattr("hocsearch.scene.matching.VOUCHED_MISMATCH", np.inf)
+    monkeypatch.setattr("hocsearch.scene.revise.HOPELESS", 0.5)
+    found = {"9": ("cabinet/box", at(-1.7, 0.5, degrees=45, scale=np.array([1, 4.5, 1])))}
+    kept = revised(built, "scene.no_match=false", found=found, only="89")
+    assert kept["9"].confidence < 0.5 and all("overlaps" in kept[id].flags for id in "89")
+    after = revised(built, found=found, only="89")
+    assert after["9"].status == "no_match" and "runs through" in after["9"].reason
+    assert after["8"].status == "ok" and "overlaps" not in after["8"].flags
+    assert revised(built, found=found, only="9")["9"].status == "ok"
+
+
 def test_a_wall_trims_what_is_behind_it_but_takes_no_model_off_its_points(built, monkeypatch):
     too_deep = {"6": ("cabinet/box", at(-1, 1.87, 1.3, scale=np.array([1, 1.35, 1])))}
     bounds = placed(built, revised(built, found=too_deep, only="6")["6"]).bounds

@@ -29,7 +29,7 @@ class Body:
     sized: bool = False  # by its group or by the user
     support: Literal["floor", "wall", "object"] | None = None
     host: "Body | None" = None
-    overlaps: bool = False
+    crossed: list["Body"] = field(default_factory=list)  # those that it could not be parted from
     trust: float = 1.0  # its confidence before anything was moved
 
     @property

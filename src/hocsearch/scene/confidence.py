@@ -31,7 +31,7 @@ class Doubts(NamedTuple):
     kind: float  # the probability that the model is of the object's kind at all
 
 
-def doubts(misfit: Misfit, measures: Measures, evidence: Evidence, grouped: bool) -> Doubts:
+def doubts(misfit: Misfit, measures: Measures, evidence: Evidence, twinned: bool) -> Doubts:
     margins = np.where(measures.symmetric, np.inf, np.maximum(measures.challenges, BEATEN))
     sides = [
         {
@@ -43,7 +43,7 @@ def doubts(misfit: Misfit, measures: Measures, evidence: Evidence, grouped: bool
             "long": float(np.log(measures.size[side // 2] / tolerated(measures.size[side // 2]))),
             "no_box": float(not evidence.target.box_is_given),
             "no_ground": 1 - measures.ground[side],
-            "no_twin": float(not grouped),
+            "no_twin": float(not twinned),
         }
         for side in range(4)
     ]
@@ -54,7 +54,7 @@ def doubts(misfit: Misfit, measures: Measures, evidence: Evidence, grouped: bool
         # A part of an object may be square where the whole is not.
         "square_part": measures.symmetric[0] * measures.unscanned,
         "no_top": measures.unscanned_top,
-        "disagreement": 0.0 if grouped else measures.disagreement,
+        "disagreement": 0.0 if twinned else measures.disagreement,
         "intruding": misfit.intruding,
     }
     return Doubts(sides, rest, chance_of_kind(misfit, evidence))

@@ -12,10 +12,9 @@ from hocsearch.geometry.boxes import tightest_box
 from hocsearch.geometry.mesh import face_areas
 from hocsearch.geometry.transforms import transform
 from hocsearch.lazy import unshared_property
-from hocsearch.library.categories import kind_of
 from hocsearch.objects.views import POINTS, Observation, Views
 from hocsearch.scene.evidence import SKETCH, Evidence, Placement, remembered, rises, shuffled
-from hocsearch.scene.twins import SEATS, Match, compare
+from hocsearch.scene.twins import Match, compare, is_seat
 from hocsearch.search.fit import fit
 from hocsearch.search.fits import Fits
 from hocsearch.search.polish import polish
@@ -77,8 +76,8 @@ def suits(member: Member, shared: Placement) -> bool:
     Flat fronts and table tops are alike whatever stands behind them. Seats are not, and virtual
     cameras would hold the unscanned half of one against any whole model.
     """
-    evidence, models = member.evidence, (member.placed.model, shared.model)
-    if all(kind_of(evidence.pool.categories[model]) in SEATS for model in models):
+    evidence = member.evidence
+    if is_seat(evidence, member.placed) and is_seat(evidence, shared):
         return True
     pose = np.linalg.solve(member.group_from_scan, shared.pose)
     return remembered(rises, evidence, member.placed, [shared._replace(pose=pose)])[0] < WORSE

@@ -26,12 +26,15 @@ from hocsearch.scene.matching import mismatch
 from hocsearch.scene.measures import Measures, measure
 from hocsearch.scene.misfit import Misfit, misfit_of
 from hocsearch.scene.support import ground, settle
+from hocsearch.scene.twins import is_seat
 from hocsearch.scene.types import Decision
 from hocsearch.search.library import Library
 from hocsearch.search.poses import sizes
 from hocsearch.settings import RefineSettings, SceneSettings, SearchSettings
 
 REJECTED = "The user rejected it."
+IN_THE_WAY = "Its best model is almost surely wrong, and runs through a likelier one."
+HOPELESS = 0.05  # confidence below which a model is withdrawn for that
 REGRADE = 0.03  # metres by which a model may move and keep its grade
 HELD = 24  # objects whose full views, of 12 to 19 MB, are kept and not rendered again
 SPARE_LOSS = 1.5  # times the winner's, up to which another model may stand in for it
@@ -75,7 +78,10 @@ class Entry:
     @property
     def doubts(self) -> Doubts:
         _, misfit, measures = self.grade
-        return doubts(misfit, measures, self.body.evidence, self.shared is not None)
+        evidence = self.body.evidence
+        # Flat fronts are alike whatever stands behind them, so only a seat's twin vouches for it.
+        twinned = self.shared is not None and is_seat(evidence, self.body.placed)
+        return doubts(misfit, measures, evidence, twinned)
 
 
 def revise(
@@ -116,6 +122,8 @@ class Revision:
                     results[item.id] = self._reject(item, reason)
             if self._does("support"):
                 self._settle()
+            for item in self._in_the_way() if self._does("no_match") else ():
+                results[item.id] = self._reject(item, IN_THE_WAY)
             counts = Counter(entry.group for entry in self.entries.values())
             for entry in self.entries.values():
                 entry.group = entry.group if counts[entry.group] > 1 else None
@@ -195,6 +203,22 @@ class Revision:
             if not entry.body.sized:  # It took a fit of its own to get clear of a neighbour.
                 entry.group = entry.shared = None
 
+    def _in_the_way(self) -> list[Alignment]:
+        """Such as a bed that a detector made of two chairs. What carries another stays."""
+        bodies = [entry.body for entry in self.entries.values()]
+        hosts = {body.host for body in bodies}
+        gone = {
+            entry.body: entry.item
+            for entry in self.entries.values()
+            if not entry.item.overridden
+            and entry.body not in hosts
+            and any(other.trust > HOPELESS for other in entry.body.crossed)
+            and confidence(entry.doubts) < HOPELESS
+        }
+        for body in bodies:
+            body.crossed = [other for other in body.crossed if other not in gone]
+        return list(gone.values())
+
     def _mismatch(self, item: Alignment) -> str | None:
         if not self._does("no_match"):
             return None
@@ -256,7 +280,7 @@ def _report(entry: Entry) -> Alignment:
         reason=None,
         category=evidence.pool.categories[placed.model],
         confidence=confidence(entry.doubts),
-        flags=flags(entry.grade.measures) + ["overlaps"] * body.overlaps,
+        flags=flags(entry.grade.measures) + ["overlaps"] * bool(body.crossed),
         group=entry.group,
         support=body.support,
         supported_by=body.host.evidence.target.id if body.host else None,

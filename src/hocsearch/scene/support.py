@@ -26,7 +26,7 @@ SECTORS, PROPPED = 16, 5  # of that rim; and in how many such a surface must be 
 
 
 def settle(bodies: Sequence[Body]) -> None:
-    """Set each body's placement and support, from the ground up."""
+    """Set each body's placement and support from the ground up, and what it still crosses."""
     known = [floor for body in bodies if (floor := body.evidence.target.floor) is not None]
     usual = float(np.median(known)) if known else None
     bodies = sorted(bodies, key=lambda body: body.placed.pose[2, 3] - reach(body.placed.pose)[2])
@@ -54,7 +54,7 @@ def settle(bodies: Sequence[Body]) -> None:
             stand(body)
     separate(nearby, beside, stand)
     for body, others in nearby.items():
-        body.overlaps = any(body.hits(other) for other in others)
+        body.crossed = [other for other in others if body.hits(other)]
 
 
 def _stand(body: Body, floor: float | None, lower: Sequence[Body]) -> None:

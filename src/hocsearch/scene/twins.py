@@ -51,6 +51,10 @@ class Match(NamedTuple):
     difference: float  # about the share of one's surface that the other was seen not to have
 
 
+def is_seat(evidence: Evidence, placed: Placement) -> bool:
+    return kind_of(evidence.pool.categories[placed.model]) in SEATS
+
+
 def compare(
     first: Evidence, placed: Placement, second: Evidence, other: Placement, seen: float
 ) -> Match:
@@ -71,7 +75,7 @@ def compare(
     moves = np.concatenate([moves[:FINALISTS], _flush(first, box, points, moves[0])])
     for count, steps in FINALS:
         moves = _closest(first.cloud, points[:count], moves, steps, REACH * diagonal)[:FINALISTS]
-    seat = kind_of(first.pool.categories[placed.model]) in SEATS
+    seat = is_seat(first, placed)
     matches = [Match(m.tolist(), _difference(first, box, second, m, seen, seat)) for m in moves]
     least = min(match.difference for match in matches)
     closest = next(match for match in matches if match.difference <= least + TIE)
