@@ -103,6 +103,14 @@ def test_bad_arguments_are_named(arguments, cause):
         hocsearch.scan_from_arrays(**{"points": np.eye(5, 3)} | arguments)
 
 
+def test_paths_or_swapped_arguments_are_named_where_loaded_things_belong(library):
+    with pytest.raises(hocsearch.InputError, match=r"`scan` is a CadLibrary\. Give what load_scan"):
+        hocsearch.fit_scan(library, staged([]))
+    for call in (hocsearch.fit_scan, hocsearch.retrieve):
+        with pytest.raises(hocsearch.InputError, match=r"`library` is a str\. Give what open_lib"):
+            call(staged([]), "my_models")
+
+
 def test_alignments_of_the_first_release_open_whole(tmp_path):
     matrix = np.eye(4).tolist()
     item = {"id": "7", "category": "chair", "status": "ok", "reason": None, "label": "stool"}
@@ -111,7 +119,7 @@ def test_alignments_of_the_first_release_open_whole(tmp_path):
     old = {"format": 1, "scene": "s", "objects": [item], "views": "virtual", "device": "cpu"}
     old |= {"unmatched_labels": {"door": 2}, "notes": ["a note"]}
     (tmp_path / "old.json").write_text(json.dumps(old))
-    hocsearch.SceneAlignments.read(tmp_path / "old.json").write(tmp_path / "new.json")
+    hocsearch.SceneAlignments.read(f"{tmp_path}/old.json").write(f"{tmp_path}/new.json")
     new = json.loads((tmp_path / "new.json").read_text())
     assert item.items() <= new.pop("objects")[0].items()
     assert (old | {"objects": None}).items() <= (new | {"objects": None}).items()

@@ -23,7 +23,7 @@ from hocsearch.geometry.transforms import transform
 from hocsearch.library.read import read_mesh
 from hocsearch.metrics.placed import Placed
 from hocsearch.metrics.pose import SCAN2CAD_LIMITS, benchmark_errors, within
-from hocsearch.pipeline.config import default_config
+from hocsearch.pipeline.config import PROJECT, default_config
 from hocsearch.scan.annotations import read_annotations
 
 
@@ -146,14 +146,20 @@ def test_mistakes_get_a_message(tmp_path, generated, room, arguments, cause):
     ("arguments", "cause"),
     [
         (["--objects", "labels"], "has no labels"),
+        (["--set", "device=cuda"], "no NVIDIA GPU answers"),
         (["--set", "export.formats=[frames]"], "no camera frames"),
     ],
 )
 def test_what_a_bare_mesh_lacks_is_said_before_any_work(tmp_path, generated, arguments, cause):
     trimesh.creation.box().export(tmp_path / "room.ply")
     usual = "room.ply", "--library", generated / "library", "--out", "never", "--cores", 1
-    result = call("hocsearch", "run", *usual, *arguments, cwd=tmp_path)
+    result = call("hocsearch", "run", *usual, *arguments, cwd=tmp_path, CUDA_VISIBLE_DEVICES="")
     assert result.returncode == 1 and cause in result.stdout and not (tmp_path / "never").exists()
+
+
+def test_the_version_is_the_changelogs_latest(tmp_path):
+    said = call("hocsearch", "--version", cwd=tmp_path).stdout
+    assert (PROJECT / "CHANGELOG.md").read_text().split("## ")[1].startswith(said)
 
 
 def test_check_says_how_a_capture_is_read(generated):

@@ -1,5 +1,6 @@
 """The result for one scan, and its file `alignments.json`."""
 
+import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -52,11 +53,12 @@ class SceneAlignments:
     unit: float = 1.0  # metres in one unit of the scan's file
     up: list[float] | None = None  # unit vector in that file's frame
 
-    def write(self, path: Path) -> None:
-        write_json(path, {"format": FORMAT, **asdict(self)})
+    def write(self, path: str | os.PathLike[str]) -> None:
+        write_json(Path(path).expanduser(), {"format": FORMAT, **asdict(self)})
 
     @classmethod
-    def read(cls, path: Path) -> "SceneAlignments":
+    def read(cls, path: str | os.PathLike[str]) -> "SceneAlignments":
+        path = Path(path).expanduser()
         record = read_json(path)
         try:
             check_format(path, record.pop("format"), FORMAT)

@@ -12,7 +12,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from hocsearch.alignments import Alignment, SceneAlignments
-from hocsearch.calls import CadLibrary, Changes, settings_of, thread_count
+from hocsearch.calls import CadLibrary, Changes, require, settings_of, thread_count
 from hocsearch.detect.requests import account_of, from_detections
 from hocsearch.errors import InputError
 from hocsearch.kernels.device import open_device
@@ -82,6 +82,7 @@ def fit_object(
     settings: Changes = None,
     threads: int | None = None,
 ) -> Alignment:
+    """One object, as if it had no neighbours. Give several to `fit_scan` together."""
     box = {"center": center, "size": size, "yaw_degrees": yaw_degrees, "category": category}
     return fit_scan(scan, library, [box], settings=settings, threads=threads).objects[0]
 
@@ -95,6 +96,8 @@ def fit_scan(
     threads: int | None = None,
 ) -> SceneAlignments:
     """`objects` is what `--objects` takes, or the entries of an objects file."""
+    require("scan", scan, LoadedScan, "load_scan or scan_from_arrays")
+    require("library", library, CadLibrary, "open_library")
     chosen, workers, room = settings_of("fit_scan", settings), thread_count(threads), scan._scan
     models = Library(library._manifest, open_device(chosen.device, 1))
     source, targets = _targets(scan, models, objects, chosen, workers)

@@ -69,5 +69,10 @@ def settings_of(call: str, changes: Changes) -> Settings:
     return chosen
 
 
+def require(argument: str, value: object, kind: type, maker: str) -> None:
+    if not isinstance(value, kind):
+        raise InputError(f"`{argument}` is a {type(value).__name__}. Give what {maker} returns.")
+
+
 def thread_count(count: int | None) -> int:
     return max(count or os.cpu_count() or 1, 1)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hocsearch.calls import CadLibrary, Changes, open_library, settings_of, thread_count
+from hocsearch.calls import CadLibrary, Changes, open_library, require, settings_of, thread_count
 from hocsearch.retrieval.gallery import Gallery
 from hocsearch.retrieval.reading import points_of, read_object
 from hocsearch.retrieval.standing import stand
@@ -39,6 +39,7 @@ def retrieve(
     threads: int | None = None,  # that index the library, if the store lacks its index
 ) -> Retrieval:
     """Rank the library's models for one segmented, partial object."""
+    require("library", library, CadLibrary, "open_library")
     chosen = settings_of("retrieve", settings).scan
     if isinstance(source, str | os.PathLike):
         return _rank(*read_object(Path(source).expanduser()), library, chosen, threads)

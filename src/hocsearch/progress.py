@@ -11,12 +11,13 @@ SECONDS = 5.0  # between two lines
 
 def with_progress(items: Iterable[Item], total: int, text: str) -> Iterator[Item]:
     """Work that ends within `SECONDS` says nothing. `text` is like "Prepared {} models"."""
-    start = shown = time.monotonic()
     for done, item in enumerate(items, 1):
         now = time.monotonic()
+        if done == 1:  # It waited for workers to start and kernels to compile.
+            start = shown = now
         if now - shown > SECONDS or (done == total and shown > start):
             shown = now
-            show_progress(text, done, total, (now - start) / done)
+            show_progress(text, done, total, (now - start) / (done - 1))
         yield item
 
 

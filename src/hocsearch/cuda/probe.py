@@ -5,6 +5,8 @@ from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from hocsearch.errors import install_extra
+
 OLDEST_CARD = 7, 5  # compute capability: GeForce RTX 20, T4
 OLDEST_DRIVER = 13_000  # CUDA 13.0, which is driver 580
 CAPABILITY = 75, 76  # the driver's numbers for the major and minor attribute
@@ -38,5 +40,5 @@ def find_card() -> Card | None:
     elif version.value < OLDEST_DRIVER:
         obstacle = "its driver is older than version 580. Update the driver"
     elif not find_spec("numba_cuda"):
-        obstacle = "the cuda extra is missing. Run pip install '.[cuda]' in hocsearch's folder"
+        obstacle = f"the cuda extra is missing. Run {install_extra('cuda')}"
     return Card(name.value.decode(), size.value >> 20, obstacle)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from hocsearch.errors import InputError
+from hocsearch.errors import InputError, install_extra
 from hocsearch.neural.runtime import torch_device
 
 
@@ -20,8 +20,7 @@ def loading(model: str, example: str) -> Iterator[ModuleType]:
         import transformers
     except ImportError as error:
         raise InputError(
-            "Finding objects in images needs the detect extra. "
-            'Install it in the project\'s folder: pip install ".[detect]"'
+            f"Finding objects in images needs the detect extra: {install_extra('detect')}"
         ) from error
     from safetensors import SafetensorError
 

@@ -60,7 +60,7 @@ def read_catalog(folder: Path, categories: Sequence[str] | None) -> Catalog:
     if not entries:
         raise InputError(
             f"The library {folder} holds no models. Give a folder of OBJ, OFF, PLY, STL or glTF "
-            "files, with a subfolder per category if it has categories."
+            "files, with a subfolder per category if it has categories. Unpack any tar archives."
         )
     return Catalog(entries, notes)
 

@@ -88,9 +88,10 @@ def _caption(tile: Tile) -> list[tuple[str, str]]:
     is_outlier = name in scale.get("unsized", ())
     metres = None if is_outlier else scale.get("metres")
     lengths = " x ".join(f"{float(f'{side:.2g}'):g}" for side in size * (metres or 1))
+    short = name.removesuffix("/models/model_normalized.obj")
     return [
         (_legible(f"{tile.category[:16]} ({tile.entry['models']:,})"), INK),
-        (_legible(name.removesuffix("/models/model_normalized.obj")[-20:]), FAINT),
+        (_legible(short if len(short) <= 20 else f"...{short[-18:]}"), FAINT),
         (f"{up.upper()} up, {lengths}{' m' * bool(metres)}"[:27], RED if is_outlier else FAINT),
     ]
 

@@ -42,6 +42,10 @@ def run_scan(
     run = validate(Run, given | {"settings": settings.model_dump(mode="json")}, "the command")
     plan = Plan(config, RUN, run)
     plan.check()
+    if settings.device == "cuda":  # Only here is it known that the jobs run on this machine.
+        from hocsearch.kernels.device import open_device  # loads Numba
+
+        open_device("cuda", 1)
     source = plan.objects_source(LONE_SCENE)
     _check_out(out, plan, source)
     run = run.model_copy(update={"objects": str(source)})
@@ -56,7 +60,7 @@ def run_scan(
             ) from None
         sweep(work)
         if plan.detects(LONE_SCENE):
-            print(f"Finding objects with {NAMES.get(str(source), source)}", flush=True)
+            print(f"Objects come from {NAMES.get(str(source), source)}", flush=True)
         write_json(work / "run.json", {"runs": {RUN: run.model_dump(mode="json")}})
         targets = [*deliveries(plan), *scene_files(plan, plan.scenes, [ALIGNMENTS])]
         command = [sys.executable, "-m", "snakemake", *targets, "--cores", str(cores), "--nolock"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hocsearch import store
-from hocsearch.errors import InputError
+from hocsearch.errors import InputError, install_extra
 from hocsearch.export.names import MODULES
 from hocsearch.files import stamp
 from hocsearch.generate.names import scene_names
@@ -117,8 +117,7 @@ class Plan:
         for name in self.settings.export.formats:
             if not all(map(find_spec, MODULES[name])):
                 raise InputError(
-                    f'Exporting {name} needs the extra `export`: pip install ".[export]" in the '
-                    "project's folder."
+                    f"Exporting {name} needs the extra `export`: {install_extra('export')}"
                 )
 
     def has_labels(self, scene: str) -> bool:

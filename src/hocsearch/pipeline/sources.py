@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from hocsearch.errors import InputError
+from hocsearch.errors import InputError, install_extra
 from hocsearch.settings import DetectSettings
 
 Source = str | Path  # a word, an objects file, or predictions in ScanNet's submission format
@@ -64,8 +64,8 @@ def check_source(source: Source, scan: Path | str, has_labels: bool) -> None:
         )
     if source in IN_IMAGES and not _has_detect_extra():
         raise InputError(
-            'The detector `images` needs the extra `detect`: pip install ".[detect]" in the '
-            "project's folder. Or use `softgroup`."
+            "The detector `images` needs the extra `detect`. Use `softgroup`, or run: "
+            + install_extra("detect")
         )
     if isinstance(source, Path) and not source.is_file():
         raise InputError(

@@ -10,6 +10,7 @@ from hocsearch.kernels.device import open_device
 from hocsearch.objects.storage import read_targets
 from hocsearch.pipeline.jobs import Job
 from hocsearch.pipeline.notes import with_notes
+from hocsearch.review.order import level
 from hocsearch.scan.annotations import annotated_models
 from hocsearch.scan.storage import load_scan
 from hocsearch.scene.overrides import read_decisions
@@ -39,9 +40,12 @@ def run(
     )
     with_notes(result, source, manifest["notes"] + notes).write(job.outputs[0])
     counts = Counter(item.status for item in result.objects)
+    doubtful = sum(level(item) == "low" for item in result.objects)
     applied = f"; overrides applied: {len(decisions)} of {len(decisions) + len(notes)}"
     print(
-        f"{scan.name}: {counts['ok']} placed, {counts['no_match']} with no match or rejected, "
-        f"{counts['failed']} failed" + applied * bool(overrides),
+        f"{scan.name}: {counts['ok']} placed ({doubtful} doubtful), "
+        f"{counts['no_match']} with no match or rejected, {counts['failed']} failed"
+        + applied
+        * bool(overrides),
         file=sys.stderr,
     )
