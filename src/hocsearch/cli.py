@@ -11,7 +11,6 @@ import typer
 from hocsearch.errors import InputError
 
 app = typer.Typer(
-    help="Turn an RGB-D room scan into placed CAD models.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -42,7 +41,7 @@ def options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    pass
+    """Turn an RGB-D room scan into placed CAD models."""
 
 
 @app.command()

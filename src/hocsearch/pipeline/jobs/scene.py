@@ -41,11 +41,8 @@ def run(
     with_notes(result, source, manifest["notes"] + notes).write(job.outputs[0])
     counts = Counter(item.status for item in result.objects)
     doubtful = sum(level(item) == "low" for item in result.objects)
-    applied = f"; overrides applied: {len(decisions)} of {len(decisions) + len(notes)}"
-    print(
-        f"{scan.name}: {counts['ok']} placed ({doubtful} doubtful), "
-        f"{counts['no_match']} with no match or rejected, {counts['failed']} failed"
-        + applied
-        * bool(overrides),
-        file=sys.stderr,
-    )
+    said = f"{scan.name}: {counts['ok']} placed ({doubtful} doubtful), "
+    said += f"{counts['no_match']} with no match or rejected, {counts['failed']} failed"
+    if overrides:
+        said += f"; overrides applied: {len(decisions)} of {len(decisions) + len(notes)}"
+    print(said, file=sys.stderr)
