@@ -3,6 +3,7 @@
 python benchmarks/stages.py FOLDER [SCAN LIBRARY [OPTION...]]
 
 Without a scan it takes a generated room. It writes FOLDER/stages.png.
+Options such as `--set KEY=VALUE` go to `hocsearch run`.
 """
 
 import json
