@@ -137,6 +137,4 @@ def _targets(
     else:
         asked = from_entries(room, {"objects": list(objects)}, "`objects`")
     seeing = chosen.objects, chosen.detect.silhouettes
-    targets = targets_of(room, frames, asked, kinds, *seeing, device, threads)
-    targets.notes.extend(notes)
-    return source, targets
+    return source, targets_of(room, frames, asked, notes, kinds, *seeing, device, threads)

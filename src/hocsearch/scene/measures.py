@@ -10,6 +10,7 @@ from hocsearch.geometry.mesh import face_areas, sample_surface
 from hocsearch.geometry.nearest import neighbours
 from hocsearch.geometry.transforms import transform
 from hocsearch.library.sizes import smallness
+from hocsearch.objects.surface import SAMPLE_SPACING
 from hocsearch.scene.evidence import Evidence, Placement, peers
 from hocsearch.scene.misfit import FAR, NEAR, PROBES
 from hocsearch.search.fits import every_pair
@@ -22,8 +23,8 @@ LOSS_FLOOR = 0.1  # added to a loss before others are taken as shares of it
 GROWTH, MARGIN = 0.4, 0.1  # of a size: the slab beyond a side that is examined
 END = 0.08  # of a size: the slab within a side
 TOP = 0.15  # of its height
-STRIP, LEVEL = (0.03, 0.3), 0.05  # metres of ground: from and to beyond a side; above the base
-CELLS, SPACING = 4, 0.025  # along and across that strip; metres between the scan's samples
+STRIP, ABOVE_BASE = (0.03, 0.3), 0.05  # metres: of ground beyond a side; of its height
+CELLS = 4  # along and across that strip
 CHALLENGERS, GLANCE = 3, 64  # other models for each heading; points by which they are chosen
 SHIFT, RESIZE, ASKEW = 0.2, 0.5, 0.3  # metres, log size, radians: a rival that wholly disagrees
 NO_RIVALS = 0.35  # the usual disagreement
@@ -127,11 +128,11 @@ def _ground(evidence: Evidence, box: Box) -> np.ndarray:  # (4,)
     tiles = evidence.context.scan.tiles
     around = tiles.part(tiles.near(box, STRIP[1]))
     heights = around.vertices[:, 2][around.faces].min(axis=1)
-    low = around._replace(faces=around.faces[heights < box.corners[:, 2].min() + LEVEL])
-    if not (count := int(face_areas(low).sum() / SPACING**2)):
+    low = around._replace(faces=around.faces[heights < box.corners[:, 2].min() + ABOVE_BASE])
+    if not (count := int(face_areas(low).sum() / SAMPLE_SPACING**2)):
         return np.zeros(4)
     points = box.local(sample_surface(low, count, np.random.default_rng(0)))
-    points = points[points[:, 2] < LEVEL - box.size[2] / 2]
+    points = points[points[:, 2] < ABOVE_BASE - box.size[2] / 2]
     shares = []
     for side, beyond in enumerate(_outward(points).T[:4]):
         axis = side // 2

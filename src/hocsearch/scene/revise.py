@@ -205,19 +205,15 @@ class Revision:
 
     def _in_the_way(self) -> list[Alignment]:
         """Such as a bed that a detector made of two chairs. What carries another stays."""
-        bodies = [entry.body for entry in self.entries.values()]
-        hosts = {body.host for body in bodies}
-        gone = {
-            entry.body: entry.item
+        hosts = {entry.body.host for entry in self.entries.values()}
+        return [
+            entry.item
             for entry in self.entries.values()
             if not entry.item.overridden
             and entry.body not in hosts
             and any(other.trust > HOPELESS for other in entry.body.crossed)
             and confidence(entry.doubts) < HOPELESS
-        }
-        for body in bodies:
-            body.crossed = [other for other in body.crossed if other not in gone]
-        return list(gone.values())
+        ]
 
     def _mismatch(self, item: Alignment) -> str | None:
         if not self._does("no_match"):
@@ -231,7 +227,9 @@ class Revision:
         return item.reason if lacking else None
 
     def _reject(self, item: Alignment, reason: str) -> Alignment:
-        self.entries.pop(item.id, None)
+        if gone := self.entries.pop(item.id, None):
+            for entry in self.entries.values():
+                entry.body.crossed = [one for one in entry.body.crossed if one is not gone.body]
         category = self._targets[item.id].category if item.id in self._targets else item.category
         blank = replace(item, model=None, scan_from_model=None, loss=None, category=category)
         return replace(blank, status="no_match", reason=reason, alternatives=_candidates(item))

@@ -37,9 +37,8 @@ def run(
         asked = from_labels(scan) if source == "labels" else from_file(scan, Path(source))
     frames = None if settings.cameras == "virtual" else open_frames(path, scan)
     targets = targets_of(
-        scan, frames, asked, categories, settings, silhouettes, device, job.threads
+        scan, frames, asked, notes, categories, settings, silhouettes, device, job.threads
     )
-    targets.notes.extend(notes)
     write_targets(job.outputs[0], targets)
 
 
@@ -47,6 +46,7 @@ def targets_of(
     scan: Scan,
     frames: Frames | None,
     asked: list[Request],
+    notes: list[str],  # on where they came from
     categories: list[str],
     settings: ObjectSettings,
     silhouettes: SilhouetteSettings | None,
@@ -55,6 +55,7 @@ def targets_of(
 ) -> SceneTargets:
     mapping = read_mapping(settings.mapping)
     targets = select_targets(scan, frames, asked, categories, mapping, settings, threads)
+    targets.notes.extend(notes)
     if not (silhouettes and silhouettes.enabled):
         return targets
     from hocsearch.detect.masks import with_silhouettes  # loads torch
