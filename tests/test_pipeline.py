@@ -159,7 +159,7 @@ def test_what_a_bare_mesh_lacks_is_said_before_any_work(tmp_path, generated, arg
 
 def test_the_version_is_the_changelogs_latest(tmp_path):
     said = call("hocsearch", "--version", cwd=tmp_path).stdout
-    assert (PROJECT / "CHANGELOG.md").read_text().split("## ")[1].startswith(said)
+    assert (PROJECT / "CHANGELOG.md").read_text().split("## ")[1].split()[:1] == said.split()
 
 
 def test_check_says_how_a_capture_is_read(generated):
